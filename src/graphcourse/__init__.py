@@ -1,0 +1,44 @@
+"""What lessons import. `__all__` is the public surface; each name loads on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from graphcourse.models import Call, Fault, chat_model
+    from graphcourse.recording.asynchronous import run_async
+    from graphcourse.views.charts import bar_chart
+    from graphcourse.views.drawing import draw
+    from graphcourse.views.errors import expect_error
+    from graphcourse.views.tracing import trace
+
+__all__ = [
+    "Call",
+    "Fault",
+    "bar_chart",
+    "chat_model",
+    "draw",
+    "expect_error",
+    "run_async",
+    "trace",
+]
+
+_HOMES = {
+    "Call": "models",
+    "Fault": "models",
+    "bar_chart": "views.charts",
+    "chat_model": "models",
+    "draw": "views.drawing",
+    "expect_error": "views.errors",
+    "run_async": "recording.asynchronous",
+    "trace": "views.tracing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphcourse' has no attribute {name!r}")
+    return getattr(import_module(f"graphcourse.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Records a run of a graph: its steps, writes, retries and timing."""

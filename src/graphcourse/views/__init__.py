@@ -1,0 +1,1 @@
+"""Shows graphs and runs: pictures in a notebook, text in a terminal."""
