@@ -50,7 +50,10 @@ class Course:
 
     def title(self, page: Page) -> str:
         """The first heading of the page's script."""
-        source = (self.root / page.script).read_text(encoding="utf-8-sig")
+        try:
+            source = (self.root / page.script).read_text(encoding="utf-8-sig")
+        except (OSError, ValueError) as error:
+            raise CourseError(f"Cannot read {page.script}: {error}") from error
         heading = re.search(r"^# # (.+)$", source, re.MULTILINE)
         return heading[1].strip() if heading else page.name
 

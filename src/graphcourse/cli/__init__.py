@@ -1,0 +1,34 @@
+"""The graphcourse command. Each subcommand is one module that imports heavy things when it runs."""
+
+import io
+import sys
+
+import typer
+
+from graphcourse.cli.build import build
+from graphcourse.cli.listing import list_pages
+from graphcourse.cli.run import run
+from graphcourse.course.manifest import CourseError
+
+app = typer.Typer(
+    help="A course on LangGraph that runs offline.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they can show local variables, and those can hold keys
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(list_pages)
+app.command()(run)
+app.command()(build)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # cp1252 and GBK lack many characters
+    try:
+        app(prog_name="graphcourse")
+    except CourseError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

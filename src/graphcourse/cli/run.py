@@ -1,0 +1,51 @@
+"""graphcourse run"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graphcourse.course.manifest import CourseError, load_course
+
+
+def run(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME...", help="Lessons or chapter numbers.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every chapter and lesson.")] = False,
+    pictures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save the pictures there as PNG files.")
+    ] = None,
+) -> None:
+    """Run lessons in the terminal, each in a fresh process."""
+    if bool(names) == everything:
+        raise CourseError("Give either the names of lessons, as in `run SendDemo`, or --all.")
+    course = load_course()
+    pages = [course.find(name) for name in names] if names else course.pages
+    titles = [course.title(page) for page in pages]  # a missing script stops us before any runs
+    environment = os.environ | {"PYTHONIOENCODING": f"{sys.stdout.encoding}:backslashreplace"}
+    if pictures:
+        environment["GRAPHCOURSE_PICTURES"] = str(make_folder(pictures))
+
+    failed = []
+    for page, title in zip(pages, titles, strict=True):
+        print(f"== {page.name}: {title}", flush=True)
+        if subprocess.call([sys.executable, course.root / page.script], env=environment):
+            failed.append(page.name)
+        print(flush=True)
+    if failed:
+        print(f"{len(failed)} of {len(pages)} failed: {', '.join(failed)}", file=sys.stderr)
+        raise typer.Exit(1)
+    if len(pages) > 1:
+        print(f"All {len(pages)} ran to the end.")
+
+
+def make_folder(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise CourseError(f"Cannot make the folder {path}: {error.strerror}.") from error
+    return path.resolve()
