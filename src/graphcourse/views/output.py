@@ -1,2 +1,70 @@
+"""Sends a view to where the reader is: a notebook, a terminal or a file."""
+
+import base64
+import itertools
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+PICTURES_VARIABLE = "GRAPHCOURSE_PICTURES"
+SaveTo = str | os.PathLike[str] | None
+_picture_numbers = itertools.count(1)
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: bytes
+    width: int  # on the page; the PNG has more pixels, for sharp screens
+
+    @property
+    def base64(self) -> str:
+        return base64.b64encode(self.png).decode()
+
+    def as_html(self, description: str) -> str:
+        return (
+            f'<img alt="{escape(description)}" width="{self.width}" style="max-width:100%" '
+            f'src="data:image/png;base64,{self.base64}">'
+        )
+
+
+def in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
 def say(text: str) -> None:
-    print(text)
+    """Print, even on a console whose encoding lacks some of the characters."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def present(
+    text: str,
+    paint: Callable[[], Picture] | None,
+    *,
+    html: Callable[[Picture | None], str] | None = None,
+    save: SaveTo = None,
+) -> None:
+    """Show the picture (or the page built round it) in a notebook, and the text elsewhere."""
+    if save is not None and Path(save).suffix.lower() != ".png":
+        raise ValueError(f"Pictures are saved as PNG, so the name must end in .png: {save}")
+    if save is None and (folder := os.environ.get(PICTURES_VARIABLE)):
+        save = Path(folder, f"{Path(sys.argv[0]).stem}-{next(_picture_numbers):02}.png")
+    picture = paint() if paint and (save or in_notebook()) else None
+    if picture and save:
+        Path(save).parent.mkdir(parents=True, exist_ok=True)
+        Path(save).write_bytes(picture.png)
+    if in_notebook() and html:
+        _display({"text/plain": text, "text/html": html(picture)}, {})
+    elif in_notebook() and picture:
+        size = {"image/png": {"width": picture.width}}
+        _display({"text/plain": text, "image/png": picture.base64}, size)
+    else:
+        say(text + "\n")
+
+
+def _display(data: dict[str, str], metadata: dict[str, dict[str, int]]) -> None:
+    sys.modules["IPython"].get_ipython().display_pub.publish(data, metadata)

@@ -1,0 +1,114 @@
+"""The nodes and edges that a compiled graph declares.
+
+They are read from the builder, since `get_graph()` guesses: it invents edges to END, and cannot
+tell a join from separate edges or a Command from a router.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from langgraph.constants import END, START
+from langgraph.graph import StateGraph
+from langgraph.pregel import Pregel
+
+Graph = Pregel[Any, Any, Any, Any]
+Kind = Literal["plain", "join", "router", "send", "command", "error"]
+UNDECLARED = "?"  # the target of a router that lists no destinations
+_KIND_WORDS = {"join": "join", "send": "Send", "command": "Command", "error": "on error"}
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    target: str
+    kind: Kind = "plain"
+    label: str = ""
+
+    @property
+    def words(self) -> str:
+        return ": ".join(filter(None, [_KIND_WORDS.get(self.kind), self.label]))
+
+
+@dataclass
+class Shape:
+    nodes: list[str] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    deferred: set[str] = field(default_factory=set)
+    subgraphs: dict[str, "Shape"] = field(default_factory=dict)
+    # For each (node, router): the node that each answer leads to.
+    mappings: dict[tuple[str, str], dict[Any, str]] = field(default_factory=dict)
+
+
+def require_compiled(graph: object) -> None:
+    if isinstance(graph, StateGraph):
+        raise TypeError("This is a builder, not yet a graph. Pass builder.compile() instead.")
+    if not isinstance(graph, Pregel):
+        raise TypeError(f"Expected a compiled graph, but got a {type(graph).__name__}.")
+
+
+def shape_of(graph: Graph) -> Shape:
+    require_compiled(graph)
+    shape = Shape(nodes=[name for name in graph.nodes if name != START])
+    builder = getattr(graph, "builder", None)
+    if builder is None:  # the functional API declares no edges
+        shape.edges = [Edge(START, name) for name in shape.nodes]
+        return shape
+    edges = [Edge(source, target) for source, target in builder.edges]
+    for sources, target in builder.waiting_edges:
+        edges += [Edge(source, target, "join") for source in sources]
+    for source, branches in builder.branches.items():
+        for name, branch in branches.items():
+            shape.mappings[source, name] = branch.ends or {}
+            edges += _router_edges(source, branch)
+    for name in shape.nodes:
+        spec = builder.nodes[name]
+        ends = _handler_targets(spec.runnable) if spec.is_error_handler else spec.ends or ()
+        labels = ends if isinstance(ends, dict) else dict.fromkeys(ends, "")
+        edges += [Edge(name, target, "command", label) for target, label in labels.items()]
+        if spec.error_handler_node:
+            edges.append(Edge(name, spec.error_handler_node, "error"))
+        if spec.defer:
+            shape.deferred.add(name)
+    # A builder can be added to after it was compiled; the graph does not have those nodes.
+    order = {name: index for index, name in enumerate([START, *shape.nodes, UNDECLARED, END])}
+    shape.edges = sorted(
+        (edge for edge in edges if edge.source in order and edge.target in order),
+        key=lambda edge: (order[edge.source], order[edge.target], edge.kind),
+    )
+    for name, inner in graph.get_subgraphs():
+        if isinstance(inner, Pregel) and inner is not graph:
+            shape.subgraphs[name] = shape_of(inner)
+    return shape
+
+
+def _return_hint(runnable: Any) -> Any:
+    function = getattr(runnable, "func", None) or getattr(runnable, "afunc", None)
+    return getattr(function, "__annotations__", {}).get("return")
+
+
+def _handler_targets(runnable: Any) -> tuple[str, ...]:
+    """The names in `-> Command[Literal[...]]`, which LangGraph reads for ordinary nodes only."""
+    return tuple(name for names in get_args(_return_hint(runnable)) for name in get_args(names))
+
+
+def _router_edges(source: str, branch: Any) -> Iterator[Edge]:
+    returns = str(_return_hint(branch.path))
+    # create_agent's routers may return a name or Sends; only a pure fan-out is marked as one.
+    sends = "Send" in returns and "str" not in returns
+    labels: dict[str, list[str]] = {}
+    for label, target in (branch.ends or {UNDECLARED: UNDECLARED}).items():
+        labels.setdefault(target, []).extend([] if label == target else [str(label)])
+    for target, names in labels.items():
+        yield Edge(source, target, "send" if sends else "router", ", ".join(names))
+
+
+def needs_async(graph: Graph) -> bool:
+    """Whether some node, router or tool has no sync form."""
+    parts = [node.bound for node in graph.nodes.values()]
+    parts += [tool for part in parts for tool in getattr(part, "tools_by_name", {}).values()]
+    branches = getattr(getattr(graph, "builder", None), "branches", {})
+    parts += [branch.path for named in branches.values() for branch in named.values()]
+    return any(getattr(part, "func", True) is None for part in parts) or any(
+        isinstance(part, Pregel) and needs_async(part) for part in parts
+    )

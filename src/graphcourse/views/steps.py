@@ -1,0 +1,189 @@
+"""Tells a run step by step, as text and as HTML."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+from textwrap import wrap
+from typing import Any
+
+from langgraph.types import Send
+
+from graphcourse.recording.record import Attempt, GraphRun, Record, Task
+from graphcourse.recording.route import as_list, gotos
+from graphcourse.views.errors import describe_error
+from graphcourse.views.values import brief, node_name, shorten
+
+FIRST_STEPS, LAST_STEPS = 12, 3  # a longer run has its middle left out
+MOST_TASKS = 20
+SHORT = 70  # a list longer than this many characters is shown by what was added to it
+
+
+@dataclass(frozen=True)
+class Row:
+    """One step. Each node comes with lines that say what it did."""
+
+    label: str
+    nodes: list[tuple[str, list[str]]]
+    state: list[str]
+
+
+def rows_of(record: Record) -> list[Row]:
+    run = record.outer
+    entry = list(_route_lines(run.entry)) if run.entry else []
+    rows = [Row("start", [("START", entry)] if entry else [], list(_changes({}, run.start)))]
+    hidden = range(FIRST_STEPS + 1, len(run.steps) - LAST_STEPS + 1)
+    before = run.start
+    for step in run.steps:
+        if len(hidden) < 2 or step.number not in hidden:
+            changes = list(_changes(before, step.state)) or ["(no change)"]
+            rows.append(Row(f"step {step.number}", _nodes(step.tasks), changes))
+        elif step.number == hidden.start:
+            rows.append(Row("...", [("", [f"{len(hidden)} more steps"])], []))
+        before = step.state
+    return rows
+
+
+def ending(record: Record) -> str:
+    if record.error:
+        return f"The run failed. {_error(record.error)}"
+    return "The run is paused." if record.paused else ""
+
+
+def _nodes(tasks: list[Task]) -> list[tuple[str, list[str]]]:
+    nodes = []
+    for task in tasks[:MOST_TASKS]:
+        nodes += [node for inner in task.subgraphs for node in _inner_nodes(inner)]
+        nodes.append((task.node, list(_task_lines(task))))
+    if len(tasks) > MOST_TASKS:
+        nodes.append(("...", [f"{len(tasks) - MOST_TASKS} more"]))
+    return nodes
+
+
+def _inner_nodes(run: GraphRun) -> list[tuple[str, list[str]]]:
+    return _nodes([task for step in run.steps for task in step.tasks])
+
+
+def _task_lines(task: Task) -> Iterator[str]:
+    for argument in task.sent:
+        yield f"was sent {brief(argument)}"
+    for number, attempt in enumerate(task.attempts[:-1], start=1):
+        yield f"attempt {number} failed: {_error(attempt.error)}"
+    if task.cached or task.kept:
+        yield "did not run: " + ("cache hit" if task.cached else "result kept from the last run")
+    if task.error:
+        attempt_number = f"attempt {len(task.attempts)} " if len(task.attempts) > 1 else ""
+        yield f"{attempt_number}failed: {_error(task.error)}"
+    elif task.interrupts:
+        yield from (f"paused with {brief(value)}" for value in task.interrupts)
+    elif task.writes is None:
+        yield "did not finish"
+    else:
+        yield from [f"wrote {line}" for line in _changes({}, task.writes)] or ["wrote nothing"]
+    if task.attempts:
+        yield from _route_lines(task.attempts[-1])
+
+
+def _route_lines(attempt: Attempt) -> Iterator[str]:
+    if targets := gotos(attempt):
+        yield f"goto {_targets(targets)}"
+    for _, answer in attempt.routes:
+        yield f"router chose {_targets(as_list(answer))}"
+
+
+def _targets(choices: list[Any]) -> str:
+    words = [
+        f"Send({choice.node})" if isinstance(choice, Send) else node_name(str(choice))
+        for choice in choices
+    ]
+    counted = [
+        w if words.count(w) == 1 else f"{words.count(w)} x {w}" for w in dict.fromkeys(words)
+    ]
+    return shorten(", ".join(counted)) or "nothing"
+
+
+def _error(error: BaseException | None) -> str:
+    if not isinstance(error, Exception):  # LangGraph cancels an attempt that takes too long
+        return "cancelled"
+    if type(error).__name__ == "NodeTimeoutError":  # its message holds a measured time
+        return "NodeTimeoutError"
+    return shorten(" ".join(describe_error(error).split()))
+
+
+def _changes(before: Any, after: Any) -> Iterator[str]:
+    if not isinstance(after, dict):
+        yield from [] if after is None or after is before else [brief(after)]
+        return
+    before = before if isinstance(before, dict) else {}
+    for key, value in after.items():
+        old, text = before.get(key), brief(value, key)
+        if key in before and _same(old, value):
+            continue
+        grew = isinstance(old, list) and isinstance(value, list) and _same(old, value[: len(old)])
+        if old and grew and len(text) > SHORT:
+            yield f"{key}: {len(old)} earlier + {brief(value[len(old) :], key)}"
+        else:
+            yield f"{key}: {text}"
+
+
+def _same(old: Any, new: Any) -> bool:
+    try:
+        return old is new or bool(old == new)
+    except (ValueError, TypeError, RecursionError):  # arrays and tables refuse to be one truth
+        return False
+
+
+def as_text(rows: list[Row], last_line: str) -> str:
+    label_width = max(len(row.label) for row in rows)
+    name_width = max(len(name) for row in rows for name, _ in [*row.nodes, ("= state", [])])
+    room = max(40, 96 - label_width - name_width)
+    text = []
+    for row in rows:
+        label = row.label
+        state = ("= state", row.state or (["(empty)"] if label == "start" else []))
+        for name, lines in [state, *row.nodes] if label == "start" else [*row.nodes, state]:
+            for line in lines:
+                for piece in wrap(line, room, subsequent_indent="    "):
+                    text.append(f"{label:{label_width}}  {name:{name_width}}  {piece}")
+                    label = name = ""
+    return "\n".join([*text, *wrap(last_line, 100)])
+
+
+# Inline styles and translucent colours: JupyterLab strips a <style> from an untrusted notebook,
+# and the page behind may be light or dark.
+_CELL = "text-align:left;vertical-align:top;padding:4px 10px;border-top:1px solid #8b929c"
+_CODE = "background-color:transparent;color:inherit;padding:0;white-space:pre-wrap"
+_TINTS = {
+    ("failed", "attempt", "The run failed"): "rgba(220,38,38,0.2)",
+    ("paused", "The run is paused"): "rgba(245,158,11,0.25)",
+    ("did not",): "rgba(124,58,237,0.2)",
+}
+
+
+def as_html(rows: list[Row], last_line: str) -> str:
+    headings = ("Step", "Node", "What it did", "Changes to the state")
+    html = ["<tr>" + "".join(f'<th style="{_CELL}">{text}</th>' for text in headings) + "</tr>"]
+    for row in rows:
+        nodes = row.nodes or [("", [])]
+        for index, (name, lines) in enumerate(nodes):
+            cells = [_cell(f"<b>{escape(name)}</b>"), _cell(_code(lines, tinted=True))]
+            if index == 0:
+                label = _cell(row.label.replace(" ", "&nbsp;"), len(nodes))
+                cells = [label, *cells, _cell(_code(row.state), len(nodes))]
+            html.append(f'<tr style="background-color:transparent">{"".join(cells)}</tr>')
+    table = '<table style="margin:4px 0;table-layout:auto">\n' + "\n".join(html) + "\n</table>"
+    last = f"<p>{_code([last_line], tinted=True)}</p>" if last_line else ""
+    return f"<details open><summary>Step by step</summary>{table}</details>{last}"
+
+
+def _cell(html: str, rows: int = 1) -> str:
+    return f'<td rowspan="{rows}" style="{_CELL}">{html}</td>'
+
+
+def _code(lines: list[str], tinted: bool = False) -> str:
+    def style(line: str) -> str:
+        tints = (tint for starts, tint in _TINTS.items() if tinted and line.startswith(starts))
+        return _CODE.replace("transparent", next(tints, "transparent"))
+
+    return "<br>".join(
+        f'<code style="{style(line)}">{escape(line, False)}</code>' for line in lines
+    )
