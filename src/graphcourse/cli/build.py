@@ -1,0 +1,54 @@
+"""graphcourse build"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from graphcourse.course.manifest import CourseError, load_course
+
+
+def build(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME]...", help="Pages to build. Default: all that are stale."),
+    ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Run nothing; list what is stale and exit with 1.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Run the code again and renew the pictures.")
+    ] = False,
+) -> None:
+    """For authors: build the notebooks from the scripts."""
+    from graphcourse.course import notebooks
+    from graphcourse.course.contents import CONTENTS
+
+    if check and force:
+        raise CourseError("--check builds nothing, so it cannot go with --force.")
+    course = load_course()
+    pages = [course.find(name) for name in names] if names else course.pages
+    status = 0
+    for page in pages:  # one bad page does not hold up the others
+        try:
+            reason = notebooks.why_stale(course, page)
+            if check and reason:
+                print(f"{page.notebook} is stale: {reason}")
+                status = max(status, 1)
+            elif not check and (reason or names or force):
+                outcome = notebooks.build_page(course, page, force=force)
+                print(f"{page.notebook}: {outcome}", flush=True)
+        except (notebooks.BuildError, CourseError) as error:
+            print(error, file=sys.stderr)
+            status = max(status, 2 if isinstance(error, CourseError) else 1)
+    if not names and notebooks.contents_is_stale(course):
+        if check:
+            print(f"{CONTENTS} is stale: it differs from course.toml and the titles")
+            status = max(status, 1)
+        else:
+            notebooks.build_contents(course)
+            print(f"{CONTENTS}: updated")
+    if status:
+        raise typer.Exit(status)
+    if check or not names:
+        print("Up to date.")

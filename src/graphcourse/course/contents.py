@@ -1,0 +1,67 @@
+"""The Markdown that leads through the course: the contents page and each page's footer."""
+
+import posixpath
+import re
+
+from graphcourse.course.manifest import Course, Page
+
+CONTENTS = "Contents.ipynb"
+
+WELCOME = """\
+# LangGraph, step by step
+
+Welcome. This course teaches how a LangGraph program decides what runs next, by building the
+support desk of a small online shop. It runs on your own computer and needs no key, account or
+network.
+
+Start with the first chapter below. Each chapter works through one problem and then sends you to
+its lessons, and each page ends with a link to the next.
+
+## How to run a page
+
+A page is a notebook: text, and boxes of code called **cells**.
+
+- Click a cell and press **Shift+Enter** to run it and move on. Go from top to bottom, because a
+  cell uses what the earlier ones defined.
+- At **Predict**, decide on your answer before you look at the output below.
+- Change the code and run it again. If things get muddled, choose
+  **Kernel > Restart Kernel and Run All Cells**."""
+
+
+def contents_markdown(course: Course) -> list[str]:
+    """The cells of the contents page."""
+    cells = [WELCOME]
+    for chapter in course.chapters:
+        title = re.sub(r"^(Chapter )?\d+[.:] ", "", title_of(course, chapter.page))
+        lines = [
+            f"## {chapter.number}. {title}",
+            "",
+            f"[Read chapter {chapter.number}]({chapter.page.notebook})"
+            + (", then its lessons:\n" if chapter.lessons else "."),
+        ]
+        lines += [
+            f"{number}. {link(course, lesson, '.')} (`{lesson.name}`)"
+            for number, lesson in enumerate(chapter.lessons, start=1)
+        ]
+        cells.append("\n".join(lines))
+    return cells
+
+
+def footer_markdown(course: Course, page: Page) -> str:
+    pages, folder = course.pages, posixpath.dirname(page.script)
+    place = pages.index(page)
+    links = [f"[Contents]({posixpath.relpath(CONTENTS, folder)})"]
+    if place > 0:
+        links.insert(0, f"Previous: {link(course, pages[place - 1], folder)}")
+    if place + 1 < len(pages):
+        links.append(f"Next: {link(course, pages[place + 1], folder)}")
+    return "---\n\n" + " · ".join(links)
+
+
+def link(course: Course, page: Page, folder: str) -> str:
+    return f"[{title_of(course, page)}]({posixpath.relpath(page.notebook, folder)})"
+
+
+def title_of(course: Course, page: Page) -> str:
+    """A page that is listed but not yet written must not stop its neighbours from building."""
+    return course.title(page) if (course.root / page.script).exists() else page.name

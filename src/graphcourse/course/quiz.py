@@ -1,0 +1,115 @@
+"""Reads a chapter's review questions, and writes one as Markdown with a folded answer."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from string import ascii_uppercase
+from textwrap import indent
+from typing import Any
+
+from graphcourse.course.manifest import CourseError
+
+
+@dataclass(frozen=True)
+class Option:
+    letter: str
+    text: str
+    why: str
+    right: bool
+
+
+@dataclass(frozen=True)
+class Question:
+    """Has either options or a model answer. With code, the right option is what the code prints."""
+
+    ask: str
+    code: str = ""
+    options: tuple[Option, ...] = ()
+    answer: str = ""
+
+
+def load_quiz(path: Path) -> list[Question]:
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        check_table(data, required={"question": list}, optional={})
+    except (OSError, ValueError) as error:
+        raise CourseError(f"Cannot read {path}: {error}") from error
+    questions = []
+    for number, table in enumerate(data["question"], start=1):
+        try:
+            questions.append(parse_question(table))
+        except ValueError as error:
+            raise CourseError(f"{path}, question {number}: {error}") from error
+    return questions
+
+
+def parse_question(table: Any) -> Question:
+    check_table(table, {"ask": str}, optional={"code": str, "options": list, "answer": str})
+    if ("options" in table) == ("answer" in table):
+        raise ValueError("give either options or an answer.")
+    ask, code = table["ask"].strip(), table.get("code", "").strip("\n")
+    if "answer" in table:
+        return Question(ask, code, answer=table["answer"].strip())
+    if not 2 <= len(table["options"]) <= len(ascii_uppercase):
+        raise ValueError(f"give 2 to {len(ascii_uppercase)} options.")
+    options = tuple(map(parse_option, ascii_uppercase, table["options"]))
+    if (right := sum(option.right for option in options)) != 1:
+        raise ValueError(f"exactly one option must be right, not {right}.")
+    if len({option.text for option in options}) < len(options):
+        raise ValueError("two options have the same text.")
+    return Question(ask, code, options)
+
+
+def parse_option(letter: str, table: Any) -> Option:
+    try:
+        check_table(table, required={"text": str, "why": str}, optional={"right": bool})
+    except ValueError as error:
+        raise ValueError(f"option {letter}: {error}") from error
+    return Option(letter, table["text"].strip(), table["why"].strip(), table.get("right", False))
+
+
+def check_table(table: Any, required: dict[str, type], optional: dict[str, type]) -> None:
+    if not isinstance(table, dict):
+        raise ValueError(f"expected a table, not {table!r}.")
+    kinds = required | optional
+    for key, value in table.items():
+        if key not in kinds:
+            raise ValueError(f"unknown key {key!r}; the keys are {', '.join(kinds)}.")
+        if not isinstance(value, kinds[key]):
+            raise ValueError(f"{key!r} must be a {kinds[key].__name__}.")
+        if isinstance(value, str) and not value.strip():
+            raise ValueError(f"{key!r} is empty.")
+    for key in required:
+        if key not in table:
+            raise ValueError(f"{key!r} is missing.")
+
+
+def question_markdown(number: int, question: Question) -> str:
+    parts = [f"**Question {number}.** {question.ask}"]
+    if question.code:
+        parts.append(as_code(question.code, "python"))
+    answer = question.answer
+    if question.options:
+        choices, reasons = [], []
+        for option in question.options:
+            text = as_code(option.text) if question.code else option.text
+            choices.append(bullet(f"{option.letter}.", text))
+            verdict = "is right" if option.right else "is wrong"
+            reasons.append(bullet(f"{option.letter} {verdict}.", option.why))
+        parts.append("\n".join(choices))
+        answer = "\n".join(reasons)
+    parts += ["<details>\n<summary>Show the answer</summary>", answer, "</details>"]
+    return "\n\n".join(parts)
+
+
+def as_code(text: str, language: str = "") -> str:
+    if not language and "\n" not in text and "`" not in text:
+        return f"`{text}`"
+    fence = max(["``", *re.findall("`+", text)], key=len) + "`"
+    return f"{fence}{language or 'text'}\n{text}\n{fence}"
+
+
+def bullet(label: str, text: str) -> str:
+    gap = "\n" if text.startswith("```") else " "
+    return "- " + indent(f"**{label}**{gap}{text}", "  ").lstrip()

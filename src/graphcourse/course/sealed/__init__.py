@@ -1,0 +1,1 @@
+"""This folder goes on PYTHONPATH, so that every Python process started from there is guarded."""
