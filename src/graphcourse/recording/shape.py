@@ -58,8 +58,8 @@ def shape_of(graph: Graph) -> Shape:
     for sources, target in builder.waiting_edges:
         edges += [Edge(source, target, "join") for source in sources]
     for source, branches in builder.branches.items():
-        for name, branch in branches.items():
-            shape.mappings[source, name] = branch.ends or {}
+        for branch in branches.values():
+            shape.mappings[source, branch.path.get_name()] = branch.ends or {}
             edges += _router_edges(source, branch)
     for name in shape.nodes:
         spec = builder.nodes[name]
