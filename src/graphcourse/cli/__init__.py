@@ -6,6 +6,8 @@ import sys
 import typer
 
 from graphcourse.cli.build import build
+from graphcourse.cli.init import init
+from graphcourse.cli.lab import lab
 from graphcourse.cli.listing import list_pages
 from graphcourse.cli.run import run
 from graphcourse.course.manifest import CourseError
@@ -18,6 +20,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can show local variables, and those can hold keys
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(lab)
+app.command()(init)
 app.command("list")(list_pages)
 app.command()(run)
 app.command()(build)

@@ -5,8 +5,10 @@ import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 FORMAT = 1
+CONTENTS = "Contents.ipynb"
 PACKAGE = Path(__file__).resolve().parents[1]
 
 
@@ -47,6 +49,16 @@ class Course:
     @property
     def pages(self) -> list[Page]:
         return [page for chapter in self.chapters for page in (chapter.page, *chapter.lessons)]
+
+    @property
+    def learner_files(self) -> list[str]:
+        """What a learner's copy holds."""
+        return [CONTENTS, *(path for page in self.pages for path in (page.script, page.notebook))]
+
+    @property
+    def shipped_files(self) -> list[str]:
+        """What a wheel or an sdist holds, beside the code."""
+        return ["course.toml", *self.learner_files, *(chapter.quiz for chapter in self.chapters)]
 
     def title(self, page: Page) -> str:
         """The first heading of the page's script."""
@@ -92,6 +104,15 @@ def load_course(root: Path | None = None) -> Course:
         raise CourseError(f"Cannot read {path}: {error}") from error
     if data.get("format") != FORMAT:
         raise CourseError(f"{path} has format {data.get('format')}; this release reads {FORMAT}.")
+    try:
+        return Course(root, read_chapters(data))
+    except KeyError as error:
+        raise CourseError(f"{path} lacks the key {error}.") from error
+    except (TypeError, AttributeError) as error:
+        raise CourseError(f"{path} has a value of the wrong type: {error}") from error
+
+
+def read_chapters(data: dict[str, Any]) -> tuple[Chapter, ...]:
     needs = data.get("needs", {})
     chapters = []
     for number, entry in enumerate(data["chapter"], start=1):
@@ -101,4 +122,4 @@ def load_course(root: Path | None = None) -> Course:
         )
         page = Page(entry["name"], number, f"chapters/{entry['name']}.py")
         chapters.append(Chapter(number, page, lessons))
-    return Course(root, tuple(chapters))
+    return tuple(chapters)
