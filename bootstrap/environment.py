@@ -1,0 +1,69 @@
+"""The checkout's .venv, and the stamp that says whether it is ready to use."""
+
+import json
+import os
+import sys
+import zlib
+from pathlib import Path
+from typing import Any
+
+FORMAT = 1
+
+
+class Environment:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.requirements = root / "requirements.txt"
+        self.folder = root / ".venv"
+        self.python = self.folder / (
+            "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+        )
+        self.stamp = self.folder / "graphcourse-setup.json"
+        self.lock = self.folder / "graphcourse-setup.lock"
+
+    def is_ready(self) -> bool:
+        """Runs at every start, so it reads two files and one folder and starts no process."""
+        stamp = self.read_stamp()
+        try:
+            return (
+                stamp["identity"] == self.identity()
+                and os.access(self.python, os.X_OK)
+                and (self.folder / "pyvenv.cfg").exists()
+                and Path(stamp["base"]).exists()
+                and set(stamp["packages"]) <= set(packages_in(Path(stamp["site"])))
+            )
+        except (KeyError, TypeError, OSError):
+            return False
+
+    def has_moved(self) -> bool:
+        return bool(self.read_stamp().get("root", str(self.root)) != str(self.root))
+
+    def mark_unfinished(self) -> None:
+        self.write_stamp()
+
+    def mark_ready(self, base: Path, site: Path) -> None:
+        self.write_stamp(
+            identity=self.identity(), base=str(base), site=str(site), packages=packages_in(site)
+        )
+
+    def identity(self) -> list[str | int]:
+        """What calls for another install when it changes."""
+        checksum = zlib.crc32(self.requirements.read_bytes())
+        return [str(self.root), os.path.realpath(self.python), checksum]
+
+    def read_stamp(self) -> dict[str, Any]:
+        try:
+            stamp = json.loads(self.stamp.read_bytes())
+        except (OSError, ValueError):
+            return {}
+        return stamp if isinstance(stamp, dict) and stamp.get("format") == FORMAT else {}
+
+    def write_stamp(self, **facts: object) -> None:
+        stamp = {"format": FORMAT, "root": str(self.root), **facts}
+        self.stamp.write_text(json.dumps(stamp), encoding="ascii")
+
+
+def packages_in(site: Path) -> list[str]:
+    """Names without versions, so that a package which the learner upgrades stays upgraded."""
+    names = (entry.name for entry in site.iterdir())
+    return [n for n in names if n.removesuffix(".pth").isidentifier() and n != "__pycache__"]

@@ -1,0 +1,30 @@
+"""Puts right what an installer can leave behind in site-packages."""
+
+import csv
+import shutil
+from pathlib import Path
+
+
+def forget_damaged_packages(site: Path) -> None:
+    """Installers trust a package's .dist-info, even if they were stopped halfway through it."""
+    for info in site.glob("*.dist-info"):
+        if not is_whole(info):
+            shutil.rmtree(info)
+
+
+def is_whole(info: Path) -> bool:
+    try:
+        rows = list(csv.reader((info / "RECORD").read_text(encoding="utf-8").splitlines()))
+        return bool(rows) and all(
+            (info.parent / path).stat().st_size == int(size) for path, _, size in rows if size
+        )
+    except (OSError, ValueError):
+        return False
+
+
+def make_source_path_ascii(site: Path) -> None:
+    """The checkout's path is stored as UTF-8, which Python 3.11 reads in the locale's encoding."""
+    for file in site.glob("*graphcourse.pth"):
+        path = file.read_text(encoding="utf-8").strip()
+        if not path.isascii():
+            file.write_text(f"import sys; sys.path.append({path!a})\n", encoding="ascii")
