@@ -1,0 +1,371 @@
+# %% [markdown]
+# # Your first graph
+#
+# **You will learn** to build, draw and run a LangGraph graph, and to call a language model from it.
+#
+# **You need** Python functions, dictionaries and classes. You need no account, key or network.
+#
+# **Time:** about 25 minutes.
+#
+# Alice writes to the support desk of an online shop: "Where is my order A1001?" To answer, the desk
+# must find the order id in her question, look the order up and write a reply.
+#
+# Three function calls would do that. But this desk will grow through the course, until it runs
+# checks side by side, tries again when a service fails, and waits for a person to approve a refund.
+# LangGraph is a library that does those things for you, provided that you give it the pieces of
+# work and their order separately, as a **graph**. **What does the desk look like as a graph?**
+#
+# In the notebook, run each cell with Shift+Enter, from the top down.
+#
+# ## A desk in three nodes
+#
+# Start with the data. The **state** is a dictionary that holds what is known so far about one
+# request. You describe it with a `TypedDict`, Python's way to list a dictionary's keys and their
+# types. `total=False` says that keys may be missing: at first there is only the question.
+
+# %%
+from typing import TypedDict
+
+
+class Ticket(TypedDict, total=False):
+    question: str
+    order_id: str
+    status: str
+    reply: str
+
+
+# %% [markdown]
+# Next, the work. A **node** is a function that takes the state and returns an **update**: a
+# dictionary of only the keys it wants to change.
+
+# %%
+import re
+
+ORDERS = {"A1001": "shipped", "A1002": "being packed"}
+
+
+def find_order_id(state: Ticket) -> Ticket:
+    match = re.search(r"A\d{4}", state["question"])  # an A and four digits
+    return {"order_id": match.group() if match else "(no id)"}
+
+
+def look_up(state: Ticket) -> Ticket:
+    return {"status": ORDERS.get(state["order_id"], "not in our records")}
+
+
+def write_reply(state: Ticket) -> Ticket:
+    return {"reply": f"Order {state['order_id']} is {state['status']}."}
+
+
+# %% [markdown]
+# Last, the order. An **edge** says "after this node, run that one". Edges refer to nodes by name,
+# and a node takes the name of its function. Two markers, **`START`** and **`END`**, stand for where
+# a run begins and where it stops.
+#
+# A `StateGraph` collects the nodes and edges. **`compile`** then turns them into a graph that can
+# run.
+
+# %%
+from langgraph.graph import END, START, StateGraph
+
+from graphcourse import draw
+
+builder = StateGraph(Ticket)
+builder.add_node(find_order_id)
+builder.add_node(look_up)
+builder.add_node(write_reply)
+
+builder.add_edge(START, "find_order_id")
+builder.add_edge("find_order_id", "look_up")
+builder.add_edge("look_up", "write_reply")
+builder.add_edge("write_reply", END)
+
+desk = builder.compile()
+draw(desk)
+
+# %% [markdown]
+# `draw` shows any compiled graph. Like everything imported from `graphcourse`, it is a helper of
+# this course and not a part of LangGraph.
+#
+# No node has run yet. **`invoke`** runs the graph once, on the starting state that you give it.
+#
+# **Predict:** the last node returns only `reply`. Which keys will the result have? Decide before
+# you read on, here and wherever you see "Predict". A wrong guess shows you what to read closely.
+
+# %%
+result = desk.invoke({"question": "Where is my order A1001?"})
+for key, value in result.items():
+    print(f"{key}: {value}")
+
+assert list(result) == ["question", "order_id", "status", "reply"]
+assert result["reply"] == "Order A1001 is shipped."
+
+# %% [markdown]
+# All four. LangGraph merges each update into the state and keeps the other keys as they were.
+# `invoke` returns the final state.
+#
+# An `assert` does nothing if its condition is true, and raises an error if it is false. The course
+# puts its claims about LangGraph in asserts, so you need not take them on trust: if a cell runs
+# without an error, they hold for the version you have installed.
+#
+# ## Watching a run
+#
+# `invoke` shows only the end. The helper `trace` runs the graph in the same way and keeps a record
+# of each **step**: which node ran, what it wrote and how the state changed. To stay short, it
+# shows only the keys that a step changed.
+
+# %%
+from graphcourse import trace
+
+run = trace(desk, {"question": "Any news of A1002?"})
+run.show()
+
+assert run.path == ["find_order_id", "look_up", "write_reply"]
+assert run.state_after(1) == {"question": "Any news of A1002?", "order_id": "A1002"}
+
+# %% [markdown]
+# The nodes never call each other. `look_up` finds the order id in the state, where the node before
+# it left it. And nothing of Alice's request is there after step 1: this run began with its own
+# input alone.
+#
+# **Try it:** ask about order A9999. The last assert will fail, since it describes the old question.
+# Change it to say what you expect.
+#
+# ## Getting an update wrong
+#
+# The state is a dictionary, so it is tempting to assign to it. To try that, we put the wiring in a
+# function that takes the last node as its argument. It passes `add_node` a name as well as a
+# function, so that the edges fit whatever the function is called.
+
+# %%
+from collections.abc import Callable
+
+from langgraph.graph.state import CompiledStateGraph
+
+
+def desk_with(last_node: Callable) -> CompiledStateGraph:
+    builder = StateGraph(Ticket)
+    builder.add_node(find_order_id)
+    builder.add_node(look_up)
+    builder.add_node("write_reply", last_node)
+    builder.add_edge(START, "find_order_id")
+    builder.add_edge("find_order_id", "look_up")
+    builder.add_edge("look_up", "write_reply")
+    builder.add_edge("write_reply", END)
+    return builder.compile()
+
+
+def assign_reply(state: Ticket) -> None:
+    state["reply"] = f"Your order is {state['status']}."
+
+
+# %% [markdown]
+# **Predict:** does Alice get her reply, an error, or neither?
+
+# %%
+from_alice: Ticket = {"question": "Where is my order A1001?"}
+
+result = desk_with(assign_reply).invoke(from_alice)
+print(result)
+
+assert "reply" not in result
+
+# %% [markdown]
+# Neither. LangGraph makes a new dictionary for each node, and takes the update from what the node
+# returns. This one returned `None`, which means "no change".
+#
+# So the node must return something. Here it returns the text. The helper `expect_error` marks code
+# that is meant to fail: it prints the error and lets the page go on, and it complains if the error
+# does not come.
+
+# %%
+from langgraph.errors import InvalidUpdateError
+
+from graphcourse import expect_error
+
+
+def return_text(state: Ticket) -> str:
+    return f"Your order is {state['status']}."
+
+
+with expect_error(InvalidUpdateError, "Expected dict"):
+    desk_with(return_text).invoke(from_alice)
+
+# %% [markdown]
+# LangGraph cannot tell which key the text is for. An update has to be a dictionary, and its keys
+# have to be keys of `Ticket`. The first node below gets that wrong, and the second gets it right.
+
+
+# %%
+def return_answer(state: Ticket) -> dict:
+    return {"answer": f"Your order is {state['status']}."}
+
+
+def return_reply(state: Ticket) -> Ticket:
+    return {"reply": f"Your order is {state['status']}."}
+
+
+wrong_key = desk_with(return_answer).invoke(from_alice)
+right_key = desk_with(return_reply).invoke(from_alice)
+print(list(wrong_key), list(right_key), sep="\n")
+
+assert list(wrong_key) == ["question", "order_id", "status"]
+assert right_key["reply"] == "Your order is shipped."
+
+# %% [markdown]
+# `Ticket` has no key `answer`, so LangGraph dropped it without a word. When a value is missing from
+# a result, check first that the node returns it, and then that the state declares it.
+#
+# ## A first model call
+#
+# Our reply is one fixed sentence, whatever the customer asked. A **language model** is a program
+# that writes text in answer to text, and it could word a reply to fit the question. Models usually
+# run on a provider's servers. You send a list of **messages** and get one message back. Each
+# message has a **role**, which says who is speaking.
+#
+# | Class | Role | Holds |
+# |---|---|---|
+# | `SystemMessage` | system | Your instructions and facts for the model |
+# | `HumanMessage` | human, or "user" | What the customer wrote |
+# | `AIMessage` | ai, or "assistant" | What the model answered |
+#
+# These classes come from LangChain, a companion library to LangGraph that talks to models. The
+# helper `chat_model` gives you a model to call, and a model too is run with `invoke`.
+
+# %%
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+
+from graphcourse import chat_model
+
+model = chat_model()
+
+facts = SystemMessage("You work at a shop's support desk. Order A1001 is shipped.")
+question = HumanMessage("Where is my order A1001?")
+answer = model.invoke([facts, question])
+
+for message in [facts, question, answer]:
+    print(f"{message.type}: {message.text}")
+
+assert isinstance(answer, AIMessage)
+
+# %% [markdown]
+# **No language model wrote that answer.** `model` is a real `ChatOpenAI`, the LangChain class that
+# talks to OpenAI and to services like it. But its requests never leave Python. They go to the
+# course's **offline model**, a small stand-in that follows fixed rules. Here it quoted the sentence
+# that shares most words with the question, and marked its reply `[stand-in]`.
+#
+# | The offline model | |
+# |---|---|
+# | is good for | seeing what your code sends to a model, and what it does with the answer |
+# | gives | the same answer to the same request, at no cost |
+# | does not | understand language or know anything about the world |
+# | says nothing about | how well a real model would answer |
+#
+# That is enough for a course on control flow, because the code around the call is the same with a
+# real model.
+#
+# ## A model sees only its messages
+#
+# To use the model in the graph, call it from a node. This one passes on the customer's question.
+#
+# **Predict:** by the time it runs, `look_up` has put the status in the state. And a moment ago we
+# told this very model that A1001 is shipped. Can it tell Alice?
+
+
+# %%
+def ask_model(state: Ticket) -> Ticket:
+    answer = model.invoke([HumanMessage(state["question"])])
+    return {"reply": answer.text}
+
+
+result = desk_with(ask_model).invoke(from_alice)
+print("status:", result["status"])
+print("reply:", result["reply"])
+
+assert result["status"] == "shipped"
+
+# %% [markdown]
+# It cannot. The model has no access to the state, and it keeps nothing from one call to the next.
+# A real model behind this call is in the same position, and may make up a status.
+#
+# You can check how much a model was given. Each answer reports the length of its input in
+# **tokens**, the words or pieces of words that models count text in. If earlier calls were carried
+# along, our well-used model would read more than a new one.
+
+# %%
+used_model = model.invoke([question]).usage_metadata["input_tokens"]
+new_model = chat_model().invoke([question]).usage_metadata["input_tokens"]
+with_facts = model.invoke([facts, question]).usage_metadata["input_tokens"]
+print(f"used model: {used_model}, new model: {new_model}, with the facts: {with_facts}")
+
+assert used_model == new_model < with_facts
+
+# %% [markdown]
+# Whatever a model should know, the node must put in the messages, every time.
+
+
+# %%
+def messages_for(state: Ticket) -> list[SystemMessage | HumanMessage]:
+    facts = f"You work at a shop's support desk. Order {state['order_id']} is {state['status']}."
+    return [SystemMessage(facts), HumanMessage(state["question"])]
+
+
+def ask_model_with_facts(state: Ticket) -> Ticket:
+    return {"reply": model.invoke(messages_for(state)).text}
+
+
+result = desk_with(ask_model_with_facts).invoke(from_alice)
+print("reply:", result["reply"])
+
+assert result["status"] in messages_for(result)[0].text
+
+# %% [markdown]
+# To LangGraph this is a node like the others: state in, update out. Plain code finds the facts, and
+# the model is left only the wording. The assert checks what we send and not what comes back, since
+# a real model may word its answer differently each time.
+#
+# **Try it:** in the last cell, replace `from_alice` with `{"question": "Where is A1002?"}`. Then
+# ask for a poem about A1002, to see where the stand-in's rules end.
+#
+# ## How to use this course
+#
+# - **Run the cells in order.** Later cells use names from earlier ones. If a page gets into a
+#   muddle, choose *Kernel*, then *Restart Kernel and Run All Cells*.
+# - **Predict first.** The saved output is already on the page, so stop at the question.
+# - **Edit freely.** `python start.py` opens your own copy of the course. An assert that fails after
+#   an edit has found something that your change made different.
+# - **Use a terminal if you prefer.** Every page is also a Python script, with text in place of the
+#   pictures: `python start.py run 01-first-graph`.
+#
+# ## Which to use
+#
+# | You want to | Use | From |
+# |---|---|---|
+# | Say what the state holds | A `TypedDict` | Python |
+# | Add a piece of work | `builder.add_node(function)` | LangGraph |
+# | Say what runs next | `builder.add_edge("this", "that")` | LangGraph |
+# | Get a graph that can run | `builder.compile()` | LangGraph |
+# | Run it and get the final state | `graph.invoke(input)` | LangGraph |
+# | Ask a model | `model.invoke(messages)` | LangChain |
+# | See the wiring | `draw(graph)` | This course |
+# | See what happened in a run | `trace(graph, input).show()` | This course |
+
+# %% [markdown] tags=["quiz"]
+# ## Review questions
+
+# %% [markdown]
+# ## Summary
+#
+# - A graph is a state, nodes that do the work, and edges that set the order. You build it, compile
+#   it and invoke it.
+# - A node returns an update, and LangGraph merges it into the state. Assigning to a key of `state`
+#   changes nothing, and a key that the state does not declare is dropped.
+# - A model takes a list of messages and returns one. It sees nothing of your graph but those
+#   messages.
+# - The offline model is a stand-in. It shows how the parts connect, and not how a real model
+#   answers.
+#
+# ## Next
+#
+# Each node here wrote to a key of its own. [Chapter 2](02-state.ipynb) shows what happens when two
+# write to the same one.
