@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from graphcourse.course.manifest import CourseError, load_course
+from graphcourse.course.manifest import CONTENTS, CourseError, load_course
 
 
 def build(
@@ -22,7 +22,6 @@ def build(
 ) -> None:
     """For authors: build the notebooks from the scripts."""
     from graphcourse.course import notebooks
-    from graphcourse.course.contents import CONTENTS
 
     if check and force:
         raise CourseError("--check builds nothing, so it cannot go with --force.")

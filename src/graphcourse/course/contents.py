@@ -3,9 +3,7 @@
 import posixpath
 import re
 
-from graphcourse.course.manifest import Course, Page
-
-CONTENTS = "Contents.ipynb"
+from graphcourse.course.manifest import CONTENTS, Course, Page
 
 WELCOME = """\
 # LangGraph, step by step

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,10 @@ import jupytext
 import nbformat
 from nbformat import NotebookNode
 
-from graphcourse.course.contents import CONTENTS, contents_markdown, footer_markdown
-from graphcourse.course.manifest import Course, CourseError, Page
+from graphcourse.course.contents import contents_markdown, footer_markdown
+from graphcourse.course.manifest import CONTENTS, Course, CourseError, Page
+from graphcourse.course.pictures import without_pictures
 from graphcourse.course.quiz import load_quiz, question_markdown
-
-# The only output that may differ between runs: a picture in a data URI, or a PNG on its own.
-PICTURE_BYTES = r"(?<=;base64,)[A-Za-z0-9+/=]+|\AiVBORw0KGgo[A-Za-z0-9+/=\n]+\Z"
 
 # Without this option jupytext turns a comment such as "# why?" into an IPython command.
 SCRIPT_FORMAT = {"extension": ".py", "format_name": "percent", "comment_magics": False}
@@ -146,14 +143,6 @@ def sources(notebook: NotebookNode) -> list[str]:
 
 def results(notebook: NotebookNode) -> list[Any]:
     return [[cell.source, cell.get("outputs")] for cell in code_cells(notebook)]
-
-
-def without_pictures(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: without_pictures(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [without_pictures(item) for item in value]
-    return re.sub(PICTURE_BYTES, "PICTURE", value) if isinstance(value, str) else value
 
 
 def digest(value: Any) -> str:

@@ -1,0 +1,47 @@
+"""The real course keeps the rules. conftest.py runs its scripts and notebooks."""
+
+import shutil
+from pathlib import Path
+
+import course_rules as rules
+import pytest
+
+from graphcourse.course.manifest import load_course
+
+COURSE = load_course(Path(__file__).parents[2])
+each_chapter = pytest.mark.parametrize("chapter", COURSE.chapters, ids=lambda c: c.page.name)
+
+
+def assert_none(faults):
+    if found := list(faults):
+        pytest.fail("\n".join(found), pytrace=False)
+
+
+@pytest.mark.parametrize("page", COURSE.pages, ids=lambda page: page.name)
+def test_page_is_built_and_complete(page):
+    assert_none(rules.page_faults(COURSE, page))
+
+
+@each_chapter
+def test_chapter_links_its_lessons_and_has_questions(chapter):
+    assert_none(rules.chapter_faults(COURSE, chapter))
+
+
+@each_chapter
+def test_right_option_is_what_the_code_prints(chapter, tmp_path):
+    assert_none(rules.quiz_faults(COURSE.root / chapter.quiz, tmp_path))
+
+
+def test_every_page_is_listed_once():
+    assert_none(rules.listing_faults(COURSE))
+
+
+def test_internal_links_lead_somewhere():
+    assert_none(rules.link_faults(COURSE))
+
+
+@pytest.mark.skipif(
+    not ((COURSE.root / ".git").exists() and shutil.which("git")), reason="not a git checkout"
+)
+def test_repository_is_small():
+    assert_none(rules.size_faults(COURSE.root))
