@@ -1,0 +1,239 @@
+# %% [markdown]
+# # A model that uses tools
+#
+# Alice writes, "Where is order A1001?" A model can word the reply, but the facts are in the shop's
+# records, which it has never seen. One question may need no look-up and the next may need several,
+# so no fixed chain will do. **How can the model ask for what it needs, and go on until it can
+# answer?**
+#
+# ## A tool, and a request to use it
+#
+# A **tool** is a function that a model may ask you to run. The `@tool` decorator takes its name,
+# its docstring and its typed parameters, and makes of them a description for the model to read.
+
+# %%
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.tools import tool
+from langgraph.graph import END, START, MessagesState, StateGraph
+
+from graphcourse import Call, chat_model, draw, expect_error, trace
+
+ORDERS = {"A1001": "sent as parcel P77", "A1002": "being packed"}
+PARCELS = {"P77": "out for delivery"}
+
+
+@tool
+def find_order(order_id: str) -> str:
+    """Find an order by its id and say where it is."""
+    return ORDERS.get(order_id, "no such order")
+
+
+@tool
+def track_parcel(parcel_id: str) -> str:
+    """Ask the courier for news of a parcel."""
+    return PARCELS.get(parcel_id, "no such parcel")
+
+
+TOOLS = [find_order, track_parcel]
+
+# %% [markdown]
+# `bind_tools` gives you a model that sends those descriptions with every request. (The offline
+# stand-in picks a tool by matching words. Its messages have the real form, but its choices say
+# nothing about how well a real model chooses.)
+#
+# **Predict:** the model is on a server somewhere, and `ORDERS` is here. Can its reply say where
+# Alice's order is?
+
+# %%
+question = HumanMessage("Where is order A1001?")
+reply = chat_model().bind_tools(TOOLS).invoke([question])
+call = reply.tool_calls[0]
+
+print("text:", repr(reply.text))
+print("call:", call["name"], call["args"])
+
+assert (call["name"], call["args"]) == ("find_order", {"order_id": "A1001"})
+assert "P77" not in reply.text
+
+# %% [markdown]
+# No. The reply is a **tool call**: the name of a tool, the arguments to give it, and an id. It is
+# only a request. Nothing has run, and running it is our job.
+#
+# ## Two nodes
+#
+# One node calls the model. The other runs the tool calls in the model's last message, of which
+# there may be several. It puts each result in a **`ToolMessage`**, with the id of the call that it
+# answers.
+
+
+# %%
+def run_tools(state: MessagesState) -> MessagesState:
+    by_name = {each.name: each for each in TOOLS}
+    results = []
+    for call in state["messages"][-1].tool_calls:
+        output = by_name[call["name"]].invoke(call["args"])
+        results.append(ToolMessage(output, tool_call_id=call["id"]))
+    return {"messages": results}
+
+
+def two_nodes(model: BaseChatModel) -> StateGraph:
+    """The model and the tools, with no edge between them yet."""
+
+    def call_model(state: MessagesState) -> MessagesState:
+        return {"messages": [model.bind_tools(TOOLS).invoke(state["messages"])]}
+
+    builder = StateGraph(MessagesState)
+    builder.add_node("model", call_model)
+    builder.add_node("tools", run_tools)
+    builder.add_edge(START, "model")
+    return builder
+
+
+# %% [markdown]
+# A router joins them. If the model asked for a tool, go and run it. If not, its message is the
+# answer, and the run can end.
+
+
+# %%
+def wants_tools(state: MessagesState) -> bool:
+    return bool(state["messages"][-1].tool_calls)
+
+
+def show_messages(state: MessagesState) -> None:
+    for message in state["messages"]:
+        calls = [f"{call['name']}({call['args']})" for call in getattr(message, "tool_calls", [])]
+        print(f"{message.type:6}", ", ".join(calls) or message.text)
+
+
+builder = two_nodes(chat_model())
+builder.add_conditional_edges("model", wants_tools, {True: "tools", False: END})
+one_way = builder.compile()
+
+# %% [markdown]
+# **Predict:** the desk sends Alice the last message of the result. Who wrote that message?
+
+# %%
+result = one_way.invoke({"messages": [question]})
+show_messages(result)
+
+assert [message.type for message in result["messages"]] == ["human", "ai", "tool"]
+
+# %% [markdown]
+# The tool did, so Alice gets a scrap of the shop's records. The model has not seen the result of
+# its own request. It learns nothing until we call it again with the longer list of messages.
+#
+# ## Close the loop
+#
+# Add a plain edge from `tools` back to `model`. That makes a [loop](Edge_Loop.ipynb), so it gets a
+# limit as well. `with_config` sets one for every run of the graph.
+
+# %%
+from langgraph.graph.state import CompiledStateGraph
+
+
+def make_agent(model: BaseChatModel) -> CompiledStateGraph:
+    builder = two_nodes(model)
+    builder.add_conditional_edges("model", wants_tools, {True: "tools", False: END})
+    builder.add_edge("tools", "model")
+    return builder.compile().with_config(recursion_limit=8)
+
+
+agent = make_agent(chat_model())
+draw(agent)
+
+# %%
+run = trace(agent, {"messages": [question]})
+show_messages(run.result)
+
+assert run.path[:3] == ["model", "tools", "model"]
+assert run.result["messages"][2].text == "sent as parcel P77"
+assert run.result["messages"][-1].type == "ai"
+
+# %% [markdown]
+# Now the model has the last word. This loop is called **ReAct**, for reason and act: the model
+# decides, a tool acts, the model reads the result and decides again. A graph in which a model
+# chooses the next action like this is an **agent**.
+#
+# ## The model decides how many rounds
+#
+# Alice would rather know where the parcel is now. That takes a second tool, whose argument comes
+# from the result of the first. To see that run, we give the stand-in a script of replies. A `Call`
+# in the script is a tool call. The tools still run for real.
+#
+# **Predict:** how many steps will this run take? And a run in which the model needs no tool?
+
+# %%
+two_rounds = [
+    Call("find_order", {"order_id": "A1001"}),
+    Call("track_parcel", {"parcel_id": "P77"}),
+    "Your order is out for delivery.",
+]
+long = trace(make_agent(chat_model(script=two_rounds)), {"messages": [question]})
+short = trace(make_agent(chat_model(script=["Hello!"])), {"messages": [HumanMessage("Hello")]})
+
+show_messages(long.result)
+print(long.path, short.path, sep="\n")
+
+assert long.path == ["model", "tools", "model", "tools", "model"]
+assert long.result["messages"][4].text == "out for delivery"
+assert short.path == ["model"]
+
+# %% [markdown]
+# Five steps and one, on the same edges. Each round of tools costs two steps, and the answer one
+# more.
+#
+# That also means that the loop's only exit is in the model's hands. Here is a script for a model
+# that keeps asking about an order that does not exist.
+
+# %%
+from langgraph.errors import GraphRecursionError
+
+stubborn = chat_model(script=[Call("find_order", {"order_id": "A9999"})] * 20)
+
+with expect_error(GraphRecursionError, "Recursion limit of 8"):
+    make_agent(stubborn).invoke({"messages": [HumanMessage("Where is order A9999?")]})
+
+# %% [markdown]
+# The backstop held. Giving this loop its second exit is the exercise below.
+#
+# ## The ready-made parts
+#
+# LangGraph ships both of the pieces that we wrote: `ToolNode` for `run_tools`, and
+# `tools_condition` for the router and its mapping. `tools_condition` expects the node to be called
+# `tools`.
+
+# %%
+from langgraph.prebuilt import ToolNode, tools_condition
+
+model = chat_model(script=two_rounds).bind_tools(TOOLS)
+
+
+def call_model(state: MessagesState) -> MessagesState:
+    return {"messages": [model.invoke(state["messages"])]}
+
+
+builder = StateGraph(MessagesState)
+builder.add_node("model", call_model)
+builder.add_node("tools", ToolNode(TOOLS))
+builder.add_edge(START, "model")
+builder.add_conditional_edges("model", tools_condition)
+builder.add_edge("tools", "model")
+
+ready_made = trace(builder.compile(), {"messages": [question]}, {"recursion_limit": 8})
+print(ready_made.path)
+
+assert ready_made.path == long.path
+assert ready_made.result["messages"][4].text == "out for delivery"
+
+# %% [markdown]
+# ## Remember
+#
+# - A model never runs a tool. It replies with tool calls, and your graph answers each one with a
+#   `ToolMessage` that carries the call's id.
+# - The ReAct loop is two nodes, a conditional edge from the model, and a plain edge back to it.
+# - The loop ends when the model stops asking. It may not, so set a limit.
+#
+# **Try it:** in `make_agent`, replace the edge back to `model` with a conditional edge. Once the
+# state holds three tool messages, it should lead to a new node that replies "I will ask a
+# colleague." Does the stubborn model's run now end without an error?
