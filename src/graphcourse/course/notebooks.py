@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import jupytext
+import jupytext  # type: ignore[import-untyped]
 import nbformat
 from nbformat import NotebookNode
 
@@ -113,7 +113,7 @@ def new_notebook(cells: list[dict[str, Any]]) -> NotebookNode:
     for cell in cells:  # ids follow the text, so that adding a cell renames no other
         seen[cell["source"]] += 1
         cell["id"] = digest([cell["source"], seen[cell["source"]]])[:8]
-    notebook: NotebookNode = nbformat.from_dict(
+    notebook: NotebookNode = nbformat.from_dict(  # type: ignore[no-untyped-call]
         {"cells": cells, "metadata": METADATA, "nbformat": 4, "nbformat_minor": 5}
     )
     return notebook
@@ -151,7 +151,8 @@ def digest(value: Any) -> str:
 
 def read_stored(path: Path) -> NotebookNode | None:
     try:
-        notebook: NotebookNode = nbformat.v4.reads(path.read_text(encoding="utf-8"))
+        text = path.read_text(encoding="utf-8")
+        notebook: NotebookNode = nbformat.v4.reads(text)  # type: ignore[no-untyped-call]
         results(notebook)
     except (OSError, ValueError, AttributeError, TypeError):  # missing, or a merge conflict, say
         return None
@@ -159,7 +160,7 @@ def read_stored(path: Path) -> NotebookNode | None:
 
 
 def as_text(notebook: NotebookNode) -> str:
-    return f"{nbformat.v4.writes(notebook)}\n"
+    return f"{nbformat.v4.writes(notebook)}\n"  # type: ignore[no-untyped-call]
 
 
 def holds(path: Path, notebook: NotebookNode) -> bool:
