@@ -1,0 +1,245 @@
+# %% [markdown]
+# # Writing a node
+#
+# Alice asks the teahouse where order A1001 is. The desk has to find her parcel in the order book,
+# text her that it is looking, and ask the courier. The bikeshop wants the same desk for its own
+# orders, and the courier's line sometimes drops. **How do you write nodes that survive both?**
+#
+# ## A function from state to update
+#
+# A node takes the state and returns a **partial update**: a dictionary with only the keys that it
+# changes. It is an ordinary function, so you can test it without a graph.
+
+# %%
+from collections.abc import Callable
+from typing import TypedDict
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+
+from graphcourse import expect_error, run_async, trace
+
+
+class Ticket(TypedDict, total=False):
+    order_id: str
+    parcel: str
+    place: str
+
+
+TEAHOUSE = {"A1001": "TEA-17"}  # order id to parcel number
+BIKESHOP = {"A1001": "BIKE-90"}  # each shop numbers its own orders
+orders = TEAHOUSE
+
+
+def find_parcel(state: Ticket) -> Ticket:
+    return {"parcel": orders[state["order_id"]]}
+
+
+update = find_parcel({"order_id": "A1001"})
+print(update)
+
+assert update == {"parcel": "TEA-17"}
+
+# %% [markdown]
+# In a graph, LangGraph makes that call and merges the update into the state. `START` and `END`
+# only mark where a run enters and leaves. You write no function for them, and they take no step.
+
+
+# %%
+def one_node(name: str, node: Callable) -> CompiledStateGraph:
+    builder = StateGraph(Ticket)
+    builder.add_node(name, node)
+    builder.add_edge(START, name)
+    builder.add_edge(name, END)
+    return builder.compile()
+
+
+run = trace(one_node("find_parcel", find_parcel), {"order_id": "A1001"})
+run.show()
+
+assert run.steps == [["find_parcel"]]
+assert run.result == {"order_id": "A1001", "parcel": "TEA-17"}
+
+# %% [markdown]
+# ## A second shop
+#
+# `find_parcel` reads the global variable `orders`. So we set it for each shop in turn, and compile
+# a graph for each.
+#
+# **Predict:** which parcel does the teahouse's graph find for Alice?
+
+# %%
+orders = TEAHOUSE
+teahouse = one_node("find_parcel", find_parcel)
+orders = BIKESHOP
+bikeshop = one_node("find_parcel", find_parcel)
+
+result = teahouse.invoke({"order_id": "A1001"})
+print(result)
+
+assert result["parcel"] == "BIKE-90"
+
+# %% [markdown]
+# Somebody else's bicycle. Compiling keeps the function, not the values of the globals it reads,
+# and by the time the node ran, `orders` had changed.
+#
+# Make the order book a parameter. LangGraph does not know what to pass for it, so fill it in first
+# with `functools.partial`, which takes a function and returns one with some arguments already set.
+
+# %%
+from functools import partial
+
+
+def find_in_book(state: Ticket, book: dict[str, str]) -> Ticket:
+    return {"parcel": book[state["order_id"]]}
+
+
+teahouse = one_node("find_parcel", partial(find_in_book, book=TEAHOUSE))
+bikeshop = one_node("find_parcel", partial(find_in_book, book=BIKESHOP))
+
+parcels = [shop.invoke({"order_id": "A1001"})["parcel"] for shop in (teahouse, bikeshop)]
+print(parcels)
+
+assert parcels == ["TEA-17", "BIKE-90"]
+
+# %% [markdown]
+# Always give such a node a name, as `one_node` does. `add_node` can take the name from a function,
+# but a partial has none of its own.
+
+# %%
+builder = StateGraph(Ticket)
+builder.add_node(find_parcel)
+builder.add_node(partial(find_in_book, book=TEAHOUSE))
+print(list(builder.nodes))
+
+assert list(builder.nodes) == ["find_parcel", "partial"]
+
+# %% [markdown]
+# ## A node that waits
+#
+# Asking the courier is mostly waiting for the network. Clients for such services often have
+# **async** functions, written `async def`. You call one with `await`, which lets the program do
+# other work until the answer comes. Only an async function may use `await`, so the node becomes
+# async too. Here is a pretend courier, and the node.
+
+# %%
+import asyncio
+from dataclasses import dataclass
+
+
+@dataclass
+class Courier:
+    drops: int = 0  # how many calls fail before one gets through
+
+    async def locate(self, parcel: str) -> str:
+        await asyncio.sleep(0.01)
+        if self.drops:
+            self.drops -= 1
+            raise ConnectionError("the line dropped")
+        return "Lyon depot"
+
+
+async def ask_courier(state: Ticket, courier: Courier) -> Ticket:
+    return {"place": await courier.locate(state["parcel"])}
+
+
+graph = one_node("ask_courier", partial(ask_courier, courier=Courier()))
+
+with expect_error(TypeError, "No synchronous function"):
+    graph.invoke({"parcel": "TEA-17"})
+
+# %% [markdown]
+# `invoke` can run only plain, or **sync**, functions. Once a graph has an async node, use
+# `ainvoke`. In async code you would write `await graph.ainvoke(...)`. The course's `run_async` does
+# that waiting in a way that works in both a script and a notebook.
+
+# %%
+result = run_async(graph.ainvoke({"parcel": "TEA-17"}))
+print(result)
+
+assert result["place"] == "Lyon depot"
+
+# %% [markdown]
+# ## A node that is tried again
+#
+# Now for the dropped line. Give `add_node` a `retry_policy`, and LangGraph calls the node again
+# when the connection fails. This policy allows three attempts, with a very short wait between them.
+#
+# Our first version texts Alice and asks the courier in one node. The line drops twice.
+#
+# **Predict:** how many texts does Alice get?
+
+# %%
+from langgraph.types import RetryPolicy
+
+retry = RetryPolicy(max_attempts=3, initial_interval=0.01, jitter=False)
+
+
+async def text_and_ask(state: Ticket, courier: Courier, outbox: list[str]) -> Ticket:
+    outbox.append(f"Looking for {state['parcel']}")
+    return {"place": await courier.locate(state["parcel"])}
+
+
+texts: list[str] = []
+node = partial(text_and_ask, courier=Courier(drops=2), outbox=texts)
+
+builder = StateGraph(Ticket)
+builder.add_node("text_and_ask", node, retry_policy=retry)
+builder.add_edge(START, "text_and_ask")
+builder.add_edge("text_and_ask", END)
+
+result = run_async(builder.compile().ainvoke({"parcel": "TEA-17"}))
+print(result)
+print(texts)
+
+assert result["place"] == "Lyon depot"
+assert texts == ["Looking for TEA-17"] * 3
+
+# %% [markdown]
+# Three. A retry starts the node again from its first line, and nothing takes back a text. Anything
+# a node does besides returning its update is a **side effect**, and each attempt repeats it.
+#
+# Give each job a node of its own, and retry only the one that is safe to repeat. `send_text` has
+# nothing to add to the state, so it returns `None`. Sync and async nodes can share a graph.
+
+
+# %%
+def send_text(state: Ticket, outbox: list[str]) -> None:
+    outbox.append(f"Looking for {state['parcel']}")
+
+
+texts = []
+courier = Courier(drops=2)
+
+builder = StateGraph(Ticket)
+builder.add_node("find_parcel", partial(find_in_book, book=TEAHOUSE))
+builder.add_node("send_text", partial(send_text, outbox=texts))
+builder.add_node("ask_courier", partial(ask_courier, courier=courier), retry_policy=retry)
+builder.add_edge(START, "find_parcel")
+builder.add_edge("find_parcel", "send_text")
+builder.add_edge("send_text", "ask_courier")
+builder.add_edge("ask_courier", END)
+
+run = trace(builder.compile(), {"order_id": "A1001"})  # trace runs async nodes too
+run.show()
+print(texts)
+
+assert run.attempts_of("ask_courier") == 3
+assert run.result["place"] == "Lyon depot"
+assert texts == ["Looking for TEA-17"]
+
+# %% [markdown]
+# The courier still took three attempts, and Alice got one text.
+# [Retries](Node_ExpErrRetry.ipynb) explains the policy in full.
+#
+# ## Remember
+#
+# - A node is a sync or async function from the state to a partial update. A graph with an async
+#   node needs `ainvoke`.
+# - A good node has clear inputs: everything it uses comes in through a parameter, not through a
+#   global that can change. Bind extra arguments with `partial`, and name the node.
+# - A good node has one job, because the whole node is what gets repeated.
+# - Retry a node only if it is safe to repeat. Reading usually is. Sending and paying are not.
+#
+# **Try it:** in the last cell, make the line drop three times. What does the trace show, and how
+# many texts went out? (The asserts will object.)

@@ -1,0 +1,165 @@
+# %% [markdown]
+# # Nodes
+#
+# So far every node has been a quick function that always works. Real ones call services that are
+# slow, cost money and fail. This chapter is about writing such nodes, and about what LangGraph can
+# do around them.
+#
+# **You will learn** to write sync and async nodes, to pass them what does not belong in the state,
+# to return the right update, and to add a cache, retries, a time limit and an error handler.
+#
+# **You need** chapters 1 to 3: [a first graph](01-first-graph.ipynb),
+# [state and reducers](02-state.ipynb) and [supersteps](03-supersteps.ipynb). You do not need to
+# know async Python.
+#
+# **Time:** about 75 minutes, with the six lessons.
+#
+# ## A courier that fails and charges
+#
+# Alice asks where her order is. The desk finds the parcel, asks the courier and writes a reply. The
+# courier charges for every call, and today the first call fails. A minute later Alice asks again.
+# **Can she get both answers without the desk paying for more calls than it must?**
+
+# %%
+from typing import Any, TypedDict
+
+from langgraph.graph import END, START, StateGraph
+
+from graphcourse import trace
+
+
+class Ticket(TypedDict, total=False):
+    order_id: str
+    parcel: str
+    place: str
+    reply: str
+
+
+calls: list[str] = []  # the courier's bill
+
+
+def find_parcel(state: Ticket) -> Ticket:
+    return {"parcel": {"A1001": "TEA-17"}[state["order_id"]]}
+
+
+def ask_courier(state: Ticket) -> Ticket:
+    calls.append(state["parcel"])
+    if len(calls) == 1:
+        raise ConnectionError("the line dropped")
+    return {"place": "Lyon"}
+
+
+def write_reply(state: Ticket) -> Ticket:
+    return {"reply": f"Your parcel is in {state['place']}."}
+
+
+# %%
+def desk(**options: Any) -> StateGraph:
+    """The three nodes in a row. The options go to the courier's node."""
+    builder = StateGraph(Ticket)
+    builder.add_node(find_parcel)
+    builder.add_node(ask_courier, **options)
+    builder.add_node(write_reply)
+    builder.add_edge(START, "find_parcel")
+    builder.add_edge("find_parcel", "ask_courier")
+    builder.add_edge("ask_courier", "write_reply")
+    builder.add_edge("write_reply", END)
+    return builder
+
+
+calls.clear()
+run = trace(desk().compile(), {"order_id": "A1001"})
+run.show()
+
+assert isinstance(run.error, ConnectionError)
+assert run.steps_of("write_reply") == []
+
+# %% [markdown]
+# One dropped call ended the run, and Alice got no reply.
+#
+# You could write a loop and a dictionary of old answers into `ask_courier`, and then into every
+# node like it. Instead, leave the function alone and tell `add_node` how to run it. A **retry
+# policy** calls a node again after an error. A **cache policy** reuses what the node returned the
+# last time it had the same input.
+
+# %%
+from langgraph.cache.memory import InMemoryCache
+from langgraph.types import CachePolicy, RetryPolicy
+
+builder = desk(
+    retry_policy=RetryPolicy(initial_interval=0.01, jitter=False),  # a very short wait
+    cache_policy=CachePolicy(),
+)
+graph = builder.compile(cache=InMemoryCache())
+
+calls.clear()
+first = trace(graph, {"order_id": "A1001"})
+first.show()
+
+assert first.attempts_of("ask_courier") == 2
+assert first.attempts_of("find_parcel") == 1
+assert first.result["reply"] == "Your parcel is in Lyon."
+
+# %% [markdown]
+# Only the node that failed was repeated. Now Alice asks again.
+#
+# **Predict:** how many calls are on the courier's bill after both questions?
+
+# %%
+second = trace(graph, {"order_id": "A1001"})
+second.show()
+print("calls to the courier:", len(calls))
+
+assert second.cache_hits == ["ask_courier"]
+assert second.result == first.result
+assert len(calls) == 2
+
+# %% [markdown]
+# Two: the one that dropped and the one that worked. The second question cost nothing.
+#
+# LangGraph retries or caches a node as a whole, so the way you divide the work into nodes
+# decides what you can protect. Each option also has a trap. As it stands, this desk will say "Lyon"
+# long after the parcel has arrived. The lessons take the traps one at a time.
+#
+# ## Lessons
+#
+# 1. [Writing a node](../04-node/DefNode.ipynb): sync and async functions, `partial`, and what makes
+#    a node good.
+# 2. [What a node is given](../04-node/Node_Parameters.ipynb): `state`, `config` and `runtime`.
+# 3. [Return only what changed](../04-node/Node_PartialUpdate.ipynb): lists that double and keys
+#    that vanish.
+# 4. [Caching a node](../04-node/Node_Cache.ipynb): keys, expiry, and how Bob gets Alice's answer.
+# 5. [Retries and backoff](../04-node/Node_ExpErrRetry.ipynb): how long LangGraph waits, and which
+#    errors it tries again.
+# 6. [Timeouts and error handlers](../04-node/Node_Timeout.ipynb): giving up, and still replying.
+#
+# ## Which one do I need?
+#
+# | The node | Use | Watch for |
+# |---|---|---|
+# | Needs something fixed at build time | `functools.partial` | Give the node a name. |
+# | Needs something that varies by run | `runtime.context` | It is `None` unless you pass it. |
+# | Needs the run's tags or metadata | `config` | The parameter must have that name. |
+# | Repeats a costly lookup | `cache_policy` and `compile(cache=)` | The key ignores the context. |
+# | Fails now and then | `retry_policy` | Side effects repeat. Set `retry_on`. |
+# | May never answer | `timeout` | Async nodes only, and per attempt. |
+# | Must not end the run when it fails | `error_handler` | The node's edges are not followed. |
+# | Needs what every other node needs | `set_node_defaults` | A timeout rules out sync nodes. |
+
+# %% [markdown] tags=["quiz"]
+# ## Review questions
+
+# %% [markdown]
+# ## Summary
+#
+# - A node is a function from the state to a partial update. Give it one job, pass in what it needs,
+#   and return only what changed.
+# - `state` is the data, `config` is the run's settings, and `runtime` is its environment.
+# - A cache can skip a node and a retry can repeat it, so keep side effects in nodes of their own.
+# - A timeout turns silence into an error, a retry policy tries again, and an error handler takes
+#   over when the attempts are spent.
+#
+# ## Next
+#
+# These graphs all ran in a straight line. In [Edges](05-edges.ipynb) they choose a way, join
+# branches and loop.
