@@ -32,6 +32,8 @@ def chat_model(*, script: Iterable[Entry] | None = None, **settings: Any) -> Cha
         "model": "stand-in",
         "api_key": "not-needed",
         "base_url": "http://stand-in.invalid/v1",
+        "organization": "none",
+        "default_headers": {"OpenAI-Project": "none"},
         "http_client": httpx2.Client(transport=transport, trust_env=False),
         "http_async_client": httpx2.AsyncClient(transport=transport, trust_env=False),
         "http_socket_options": (),

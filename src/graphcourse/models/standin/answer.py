@@ -11,8 +11,9 @@ from graphcourse.models.standin.errors import ApiError
 from graphcourse.models.standin.filling import Filler
 from graphcourse.models.standin.planning import Tool, plan
 from graphcourse.models.standin.script import Call, Reply
+from graphcourse.models.standin.words import QUESTION, keywords
 
-_ASKING = f"{prose.LABEL}To do that I need"
+_ASKING = "To go on I need the"
 
 
 def answer(body: dict[str, Any]) -> Reply:
@@ -38,21 +39,21 @@ def answer(body: dict[str, Any]) -> Reply:
     if forced:
         return [_forced_call(forms or tools, talk)]
 
-    said = prose.report(talk.results) if talk.results else ""
+    parts = [prose.reply(talk)] if talk.results or not missing else []
     if missing:
-        request = f"the {' and the '.join(missing)}. Can you tell me?".replace("_", " ")
-        text = f"{_ASKING} {request}" if not said else prose.LABEL + said
-    else:
-        text = prose.LABEL + (said or prose.reply(talk))
+        parts.append(f"{_ASKING} {' and the '.join(missing).replace('_', ' ')}. Can you tell me?")
+    text = prose.LABEL + " ".join(parts)
     return _in_format(body.get("response_format") or {}, talk, text)
 
 
 def _with_open_request(talk: Conversation, tools: list[Tool]) -> Conversation:
     """Join a bare answer, such as "A1001", to the request that lacked it."""
     start = len(talk.earlier)
-    while start >= 2 and talk.earlier[start - 1][1].startswith(_ASKING):
+    while start >= 2 and talk.earlier[start - 1][1].startswith(prose.LABEL + _ASKING):
         start -= 2
-    if start == len(talk.earlier) or any(tool.score(talk.question) >= 6 for tool in tools):
+    discussed = keywords(" ".join(text for _, text in talk.earlier[start:]))
+    new_words = keywords(talk.question) - discussed
+    if not discussed or QUESTION.match(talk.question) or any(new_words & t.named for t in tools):
         return talk
     requests = [text for _, text in talk.earlier[start::2]]
     joined = replace(talk, question="\n".join([*requests, talk.question]))

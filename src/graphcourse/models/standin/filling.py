@@ -1,7 +1,6 @@
 """Walk a JSON schema and fill it from the conversation."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +12,7 @@ from graphcourse.models.standin.words import keywords
 
 Schema = dict[str, Any]
 _REPLIES = keywords("answer reply response joke")
-_DEEPEST = 6  # optional parts stop here, since a schema can contain itself
+_DEEPEST = 6  # below this, only what is required is filled
 
 
 class Filler:
@@ -26,6 +25,7 @@ class Filler:
         self._known: set[str] | None = None
         self._taken: set[tuple[str, int | str]] = set()  # so that two fields get two values
         self._strict = False
+        self._inside: list[Schema] = []
 
     def complete(self) -> Any:
         """A value that is valid for the schema, with placeholders where nothing is known."""
@@ -45,12 +45,14 @@ class Filler:
             if all(more.get(name) in (None, sets[-1].get(name)) for name in subjects):
                 break
             sets.append(sets[-1] | more)
+        sets.sort(key=lambda found: sum(request.find(str(found.get(name))) for name in subjects))
         # What the request leaves out may be elsewhere in the message, or in an earlier one.
         elsewhere: dict[str, Any] = {}
         for name in self._root.get("required", []):
             if name not in sets[0] and name in kinds:
                 earlier = self._earlier() if kinds[name] in ("id", "email", "person") else []
-                for self._text in [self._talk.question, *earlier]:
+                for text in [self._talk.question, *earlier]:
+                    self._text = text
                     if (value := self._find(name, properties[name], 1)) is not None:
                         elsewhere[name] = value
                         break
@@ -58,7 +60,7 @@ class Filler:
 
     def _earlier(self) -> list[str]:
         """Earlier messages that hold a plain value, the user's own and the newest first."""
-        turns = sorted(reversed(self._talk.earlier), key=lambda turn: turn[0] != "user")
+        turns = sorted(self._talk.earlier[::-1], key=lambda turn: turn[0] != "user")
         return [
             text for _, text in turns if values.kinds_in(text) or prose.INTRODUCTION.search(text)
         ]
@@ -126,7 +128,11 @@ class Filler:
 
     def _object(self, schema: Schema, depth: int) -> dict[str, Any] | None:
         properties = schema.get("properties", {})
+        if properties in self._inside:  # a schema can contain itself
+            return None
+        self._inside.append(properties)
         found = {name: self._find(name, part, depth + 1) for name, part in properties.items()}
+        self._inside.pop()
         found = {name: value for name, value in found.items() if value is not None}
         lacking = [name for name in schema.get("required", []) if name not in found]
         if not found or (lacking and depth and not self._strict):
@@ -186,11 +192,18 @@ class Filler:
             found = self._take("number", f"{name} {about}")
             number = None if found is None else values.as_number(found)
             return math.floor(number) if number and type_ == "integer" and self._strict else number
+        if "pattern" in schema:
+            words = (word.strip(".,;:?!\"'()") for word in self._text.split())
+            if fitting := next((word for word in words if within_bounds(word, schema)), None):
+                return fitting
         kind = values.kind_of(name, schema)
         if self._strict and keywords(name) & _REPLIES:
             return prose.LABEL + prose.reply(self._talk)
         if kind not in ("text", "other") and (found := self._take(kind, name)):
             return values.tidy(kind, found, f"{name} {about} {self._guide}")
+        if self._talk.results and self._strict:  # quotes there are JSON's, not the user's
+            summary = prose.report(self._talk.results) if kind == "text" else None
+            return values.labelled(name, self._text) or summary
         if kind in ("text", "other") and (found := self._take("quoted", name)):
             return found
         optional = "default" in schema and kind in ("other", "place", "person")

@@ -10,14 +10,15 @@ from graphcourse.models.standin.values import kind_of, kinds_in
 from graphcourse.models.standin.words import ID, QUESTION, STATEMENT, keywords, split_words
 
 MOST_CALLS = 16
+_MOST_CLAUSES = 100  # the rest of a longer question counts as one
 _DRASTIC = keywords("refund cancel delete remove pay transfer")
 _ACTIONS = _DRASTIC | keywords("change send issue create book")
 _READINGS = keywords("status policy price history list rules")
-_DECLINED = re.compile(r"\b(?:do not|don.t|never|no need|thanks? (?:you )?for)\b", re.I)
+_NO = re.compile(r"\b(?:do not|don.t|never|no need|thanks? (?:you )?for)\b", re.I)
 _LOOKING = re.compile(r"\W*(?:tell|show|check|look|find)\b", re.I)
 # Quoted text is matched only so that no break is found inside it.
 _BREAK = re.compile(
-    r'"[^"]{0,500}"|([.?!;](?=\s)|[\n。？！；]|\b(?:and|then|but|also)\b|,(?= wh| how))'
+    r'"[^"]{0,500}"|([.?!;](?=\s)|[\n。？！；]|\b(?:and|then|but|also|so)\b|,(?= [a-z]))'
 )
 
 
@@ -40,16 +41,17 @@ class Tool:
         words, kinds = keywords(text), kinds_in(text)
         words |= keywords(" ".join(kinds - {"id"}))  # "French" says "language"
         score = 3 * len(words & self.named) + len(words & self.described)
+        score += 2 if self.named and self.named <= words else 0
         if self.acts:
             # Asking about a refund, or about an order, is not asking for a refund.
             drastic = self.named & _DRASTIC
             unasked = not words & drastic if drastic else not words & self.named
-            if unasked or QUESTION.match(text) or _DECLINED.search(text):
+            if unasked or QUESTION.match(text) or _declines(text):
                 return 0
             if not words & self.named & _ACTIONS and not (kinds - {"id"}) & self.kinds:
                 return 0
             score += 2
-        return score + 2 * len(kinds & self.kinds)
+        return score + 4 * len(kinds & self.kinds)
 
 
 def plan(tools: list[Tool], talk: Conversation) -> tuple[list[Call], list[str]]:
@@ -70,26 +72,30 @@ def _requests(tools: list[Tool], talk: Conversation) -> list[tuple[Tool, str]]:
     """Split the question into clauses, and pair each that asks for something with a tool."""
     question = talk.question
     breaks = [found.span() for found in _BREAK.finditer(question) if found[1] and tools]
+    del breaks[_MOST_CLAUSES:]
     starts = [0, *(end for _, end in breaks)]
     ends = [*(end if question[start] == "?" else start for start, end in breaks), len(question)]
     spans: list[tuple[Tool, int, int]] = []
-    declined = False
+    going_on = False
     for start, end in zip(starts, ends, strict=True):
         clause = question[start:end]
-        declined = bool(_DECLINED.search(clause))
-        tool = None if declined else _best(tools, clause, talk)
-        if spans and not declined and (not tool or _continues(spans[-1][0], clause, tools)):
+        tool = _best(tools, clause, talk)
+        if _declines(clause):
+            going_on = False
+        elif going_on and (not tool or _continues(spans[-1][0], clause, tools)):
             spans[-1] = (spans[-1][0], spans[-1][1], end)
         elif tool:
             spans.append((tool, start, end))
+            going_on = True
     requests = [(tool, question[start:end].strip()) for tool, start, end in spans]
     # In "My order is broken. Refund it.", the first sentence only gives the facts.
     return [(t, text) for t, text in requests if t.acts or not _only_tells(text)] or requests
 
 
 def _best(tools: list[Tool], clause: str, talk: Conversation) -> Tool | None:
-    if re.fullmatch(r"\W*(?:where|how)(?: is| are|'s) (?:it|they)(?: now)?\W*", clause, re.I):
-        clause += " ".join(text for _, text in talk.earlier[-4:] for text in ID.findall(text))
+    if re.search(r"\bwhere(?: is| are|'s)? (?:it|they)\b", clause, re.I):
+        said = [talk.question[:1000], *(text[:1000] for _, text in talk.earlier[-4:])]
+        clause = " ".join([clause, *ID.findall(" ".join(said))])
     # Of two that fit equally, take the one whose name says least besides.
     scored = [(tool.score(clause), -len(tool.named), -at) for at, tool in enumerate(tools)]
     score, _, at = max(scored, default=(0, 0, 0))
@@ -102,8 +108,15 @@ def _continues(tool: Tool, clause: str, tools: list[Tool]) -> bool:
         return False
     words = keywords(clause)
     others = {word for other in tools for word in other.named} - tool.named
-    return not words & (others | tool.verb)
+    asks_to_act = any(other.acts and other.score(clause) for other in tools if other is not tool)
+    return not words & (others | tool.verb) and not asks_to_act
 
 
 def _only_tells(text: str) -> bool:
     return bool(STATEMENT.match(text)) and not re.search(r"\b(?:want|need|like|wonder)\b", text)
+
+
+def _declines(clause: str) -> bool:
+    """Whether an action is named only to rule it out, or to thank for it."""
+    no = _NO.search(clause)
+    return clause.startswith(" not ") or bool(no and keywords(clause[no.end() :]) & _ACTIONS)

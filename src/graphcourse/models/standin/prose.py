@@ -33,10 +33,7 @@ def reply(talk: Conversation) -> str:
         if re.search(r"\bsummari[sz]e\b|\bsummary\b|\bsum up\b", order, re.I):
             return _summary(talk)
         if re.search(r"\b(?:joke|pun)s?\b", order, re.I):
-            about = re.search(r"\b(?:about|on) ([^.?!\n]+)|(\w+) joke", question)
-            subject = about[about.lastindex or 0] if about else question.rpartition(":")[2]
-            subject = clip(subject, 8) if keywords(subject) - {"jok", "pun"} else "parcels"
-            return _JOKES[crc32(subject.encode()) % len(_JOKES)].format(subject)
+            return _joke(question)
     told = f' I was told: "{clip(talk.system, 20)}"' if talk.system.strip() else ""
     if recalled := _recall(talk):
         return recalled
@@ -73,6 +70,14 @@ def _readable(text: str, *, keys: bool = True) -> str:
         return spell(json.loads(text))
     except (ValueError, RecursionError):
         return text
+
+
+def _joke(question: str) -> str:
+    about = re.search(r"\b(?:about|on|(?i:subject|topic):) ([^.?!,\n]+)", question)
+    telling = keywords("joke pun write make short funny line")
+    words = [word for word in re.findall(r"\w+", question) if keywords(word) - telling]
+    subject = clip(about[1] if about else " ".join(words), 8) or "parcels"
+    return _JOKES[crc32(subject.encode()) % len(_JOKES)].format(subject)
 
 
 def _summary(talk: Conversation) -> str:

@@ -1,6 +1,7 @@
 """Reduce text to the words that carry its meaning, so that two texts can be compared."""
 
 import re
+from functools import lru_cache
 
 CJK = "\u3400-\u9fff"
 # An id has letters, then digits: A1001, ORD-42, user_7. It is not part of an email address.
@@ -20,7 +21,8 @@ _STOP_WORDS = """
 """
 _STOP = frozenset(_STOP_WORDS.split())
 _SYNONYMS = [
-    "status where track",
+    "status where",
+    "parcel package",
     "price cost fee",
     "change set update switch save remember",
     "latest last recent newest",
@@ -31,6 +33,7 @@ _SYNONYMS = [
 ]
 
 
+@lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
     word = re.sub(r"(?<=..)ie[sd]$", "y", word)
     word = re.sub(r"(?<=..[^su])s$", "", word)
@@ -50,7 +53,7 @@ def split_words(text: str) -> list[str]:
 def keywords(text: str) -> set[str]:
     """Stems without stop words. Chinese has no spaces, so it gives pairs of characters."""
     found: set[str] = set()
-    for word in set(split_words(text)) - _STOP:
+    for word in set(split_words(text.replace("money back", "refund"))) - _STOP:
         if re.match(f"[{CJK}]", word):
             found.update(word[at : at + 2] for at in range(max(len(word) - 1, 1)))
         else:
