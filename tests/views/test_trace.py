@@ -246,4 +246,12 @@ def test_a_long_run_is_shown_without_its_middle(capsys):
     assert len(run.steps) == 300
     text = shown(run, capsys)
     assert "285 more steps" in text
-    assert "step 300 a wrote log: ['a'] = state log: 299 earlier + ['a']" in text
+    assert "step 300 a wrote log: ['a'] (changed) log: 299 earlier + ['a']" in text
+
+
+def test_changes_are_listed_only_where_they_differ_from_the_writes(capsys):
+    graph = build((START, "a"), ("a", "b"), a=lambda s: {"n": 1}).compile()
+    assert shown(trace(graph, {"log": ["x"]}), capsys) == (
+        "start (state) log: ['x'] step 1 a wrote n: 1 "
+        "step 2 b wrote log: ['b'] (changed) log: ['x', 'b']"
+    )

@@ -35,7 +35,7 @@ def rows_of(record: Record) -> list[Row]:
     before = run.start
     for step in run.steps:
         if len(hidden) < 2 or step.number not in hidden:
-            changes = list(_changes(before, step.state)) or ["(no change)"]
+            changes = list(_changes(before, step.state)) or ["nothing"]
             rows.append(Row(f"step {step.number}", _nodes(step.tasks), changes))
         elif step.number == hidden.start:
             rows.append(Row("...", [("", [f"{len(hidden)} more steps"])], []))
@@ -133,19 +133,27 @@ def _same(old: Any, new: Any) -> bool:
 
 
 def as_text(rows: list[Row], last_line: str) -> str:
-    label_width = max(len(row.label) for row in rows)
-    name_width = max(len(name) for row in rows for name, _ in [*row.nodes, ("= state", [])])
+    blocks = [(row.label, _text_entries(row)) for row in rows]
+    label_width = max(len(label) for label, _ in blocks)
+    name_width = max(len(name) for _, entries in blocks for name, _ in entries)
     room = max(40, 96 - label_width - name_width)
     text = []
-    for row in rows:
-        label = row.label
-        state = ("= state", row.state or (["(empty)"] if label == "start" else []))
-        for name, lines in [state, *row.nodes] if label == "start" else [*row.nodes, state]:
+    for label, entries in blocks:
+        for name, lines in entries:
             for line in lines:
                 for piece in wrap(line, room, subsequent_indent="    "):
                     text.append(f"{label:{label_width}}  {name:{name_width}}  {piece}")
                     label = name = ""
     return "\n".join([*text, *wrap(last_line, 100)])
+
+
+def _text_entries(row: Row) -> list[tuple[str, list[str]]]:
+    """The changes get lines of their own only where they are not just what was written."""
+    if row.label == "start":
+        return [("(state)", row.state or ["empty"]), *row.nodes]
+    writes = [line for _, lines in row.nodes for line in lines if line.startswith("wrote ")]
+    same = sorted(writes) == sorted(f"wrote {line}" for line in row.state)
+    return row.nodes if same else [*row.nodes, ("(changed)", row.state)]
 
 
 # Inline styles and translucent colours: JupyterLab strips a <style> from an untrusted notebook,
