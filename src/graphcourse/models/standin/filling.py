@@ -60,7 +60,7 @@ class Filler:
 
     def _earlier(self) -> list[str]:
         """Earlier messages that hold a plain value, the user's own and the newest first."""
-        turns = sorted(self._talk.earlier[::-1], key=lambda turn: turn[0] != "user")
+        turns = sorted(self._talk.earlier, key=lambda turn: turn[0] == "user")[::-1]
         return [
             text for _, text in turns if values.kinds_in(text) or prose.INTRODUCTION.search(text)
         ]
