@@ -1,0 +1,215 @@
+# %% [markdown]
+# # A graph inside a graph
+#
+# Before the desk refunds a return, the warehouse weighs the parcel and checks that the goods are in
+# it. The warehouse team has its own graph for that, with its own tests, and changes it often. You
+# do not want a copy of their nodes in yours. **Can their whole graph be one node of your graph?**
+
+# %%
+import operator
+from collections.abc import Callable
+from typing import Annotated, TypedDict
+
+from langgraph.graph import START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+
+from graphcourse import draw, trace
+
+SCALES = {"A1001": 900, "A1002": 40}  # what each returned parcel weighs, in grams
+
+
+class Inspection(TypedDict, total=False):
+    order_id: str
+    grams: int
+    complete: bool
+    log: Annotated[list[str], operator.add]
+
+
+def weigh(state: Inspection) -> Inspection:
+    return {"grams": SCALES[state["order_id"]], "log": ["weighed"]}
+
+
+def judge(state: Inspection) -> Inspection:
+    return {"complete": state["grams"] > 500, "log": ["judged"]}
+
+
+# %% [markdown]
+# This builds the warehouse's graph, which runs on its own like any other. We will vary its last
+# node and its input schema later.
+
+
+# %%
+def warehouse_graph(last: Callable, input_schema: type = Inspection) -> CompiledStateGraph:
+    builder = StateGraph(Inspection, input_schema=input_schema)
+    builder.add_sequence([("weigh", weigh), ("judge", last)])
+    builder.add_edge(START, "weigh")
+    return builder.compile()
+
+
+print(warehouse_graph(judge).invoke({"order_id": "A1001"}))
+
+# %% [markdown]
+# ## Add it as a node
+#
+# `add_node` accepts a compiled graph in place of a function. The inner graph is then a
+# **subgraph**, and the outer one is its **parent**. The desk has a state of its own, in which
+# `order_id`, `complete` and `log` have the same names as in the warehouse's.
+
+
+# %%
+class Return(TypedDict, total=False):
+    customer: str
+    order_id: str
+    complete: bool
+    log: Annotated[list[str], operator.add]
+
+
+def receive(state: Return) -> Return:
+    return {"log": ["received"]}
+
+
+def refund(state: Return) -> Return:
+    return {"log": ["refunded" if state["complete"] else "refused"]}
+
+
+def desk_graph(warehouse: CompiledStateGraph) -> CompiledStateGraph:
+    builder = StateGraph(Return)
+    builder.add_sequence([receive, ("warehouse", warehouse), refund])
+    builder.add_edge(START, "receive")
+    return builder.compile()
+
+
+desk = desk_graph(warehouse_graph(judge))
+draw(desk)
+
+# %% [markdown]
+# Keys with the same name are **shared**. Their values go in as the subgraph's input, and come back
+# in its result, which the parent treats like any node's update.
+#
+# **Predict:** is `grams` in the desk's result? And what is in `log`?
+
+# %%
+alice: Return = {"customer": "Alice", "order_id": "A1001"}
+result = desk.invoke(alice)
+print(result)
+
+assert result["complete"]
+assert "grams" not in result
+assert result["log"] == ["received", "received", "weighed", "judged", "refunded"]
+
+# %% [markdown]
+# `grams` stayed inside, because the desk has no such key. But the log says that the parcel was
+# received twice. The subgraph was given `["received"]`, added to it and returned the *whole* list,
+# and the desk's reducer appended that to the list it already had. It is the mistake of
+# [returning the whole state](../04-node/Node_PartialUpdate.ipynb), in a new place.
+#
+# ## Let in only what it needs
+#
+# Give the subgraph an input schema without `log`. Its log then starts empty, and it returns only
+# its own entries.
+
+
+# %%
+class Parcel(TypedDict):
+    order_id: str
+
+
+run = trace(desk_graph(warehouse_graph(judge, input_schema=Parcel)), alice)
+run.show()
+
+assert run.result["log"] == ["received", "weighed", "judged", "refunded"]
+assert run.steps_of("warehouse/weigh") + run.steps_of("warehouse/judge") == [1, 2]
+assert run.steps_of("warehouse") == [2]
+assert run.steps_of("refund") == [3]
+
+# %% [markdown]
+# The warehouse took two steps of its own, and for the desk they were a single step.
+#
+# If the two graphs use different names, there is nothing to share. Write an ordinary node that
+# calls `warehouse.invoke(...)`, and translate the keys on the way in and out.
+#
+# ## Choosing the parent's next node
+#
+# Bob's parcel weighs 40 grams: the box is empty. The warehouse wants to send such cases to a clerk,
+# but `clerk` is a node of the desk, and a `goto` looks only in its own graph. Add
+# `graph=Command.PARENT`, and the [Command](CommandDemo.ipynb) leaves the subgraph and is applied to
+# the parent.
+#
+# As always with a Command, there must be no fixed edge from `warehouse` to `refund`. The targets go
+# in the parent's `destinations`, for the picture. A `Literal` on the inner node would name nodes
+# that the subgraph does not have.
+
+# %%
+from langgraph.types import Command
+
+
+def judge_and_route(state: Inspection) -> Command:
+    complete = state["grams"] > 500
+    return Command(
+        graph=Command.PARENT,
+        update={"complete": complete, "log": ["judged"]},
+        goto="refund" if complete else "clerk",
+    )
+
+
+def clerk(state: Return) -> Return:
+    return {"log": ["sent to a clerk"]}
+
+
+def desk_with_clerk(last: Callable) -> CompiledStateGraph:
+    builder = StateGraph(Return)
+    builder.add_node(receive)
+    builder.add_node("warehouse", warehouse_graph(last, Parcel), destinations=("refund", "clerk"))
+    builder.add_node(refund)
+    builder.add_node(clerk)
+    builder.add_edge(START, "receive")
+    builder.add_edge("receive", "warehouse")
+    return builder.compile()
+
+
+# %% [markdown]
+# **Predict:** the subgraph now leaves by a Command, and never returns its result. Which entries are
+# in Bob's log?
+
+# %%
+bob: Return = {"customer": "Bob", "order_id": "A1002"}
+result = desk_with_clerk(judge_and_route).invoke(bob)
+print(result["log"])
+
+assert result["log"] == ["received", "judged", "sent to a clerk"]
+
+# %% [markdown]
+# He reached the clerk, but `"weighed"` is lost. The parent gets the Command's `update` and nothing
+# else that the subgraph wrote. Put in it everything that the parent should keep.
+
+
+# %%
+def judge_and_report(state: Inspection) -> Command:
+    complete = state["grams"] > 500
+    return Command(
+        graph=Command.PARENT,
+        update={"complete": complete, "log": [*state["log"], "judged"]},
+        goto="refund" if complete else "clerk",
+    )
+
+
+run = trace(desk_with_clerk(judge_and_report), bob)
+run.show()
+
+assert run.result["log"] == ["received", "weighed", "judged", "sent to a clerk"]
+
+# %% [markdown]
+# There is a price: the warehouse now names the desk's nodes, so it works only inside a parent that
+# has them. When a shared key can carry the decision, as `complete` could here, a conditional edge
+# in the parent keeps the two graphs independent.
+#
+# ## Remember
+#
+# - A compiled graph can be a node. However many steps it takes, it is one step of its parent.
+# - Keys with the same name pass in and out. The subgraph's other keys stay inside.
+# - A subgraph returns whole values, so a shared list that appends is doubled. Keep it out with an
+#   input schema.
+# - `Command(graph=Command.PARENT, ...)` goes to a node of the parent, and takes only its `update`.
+#
+# **Try it:** [stream](StreamDemo.ipynb) `desk` with `stream_mode="updates"` and `version="v2"`.
+# Can you see `weigh`? Add `subgraphs=True`, and look at each part's `ns`.

@@ -1,0 +1,172 @@
+# %% [markdown]
+# # Send, Command and context
+#
+# So far you have drawn every branch before the run began, and each run went from input to result in
+# one go. A real support desk is less tidy. The amount of work depends on the order, each shop has
+# its own database, and some answers have to wait for a manager.
+#
+# **You will learn** to run a node once for each item of a list, to route from inside a node, and to
+# give a run its database and keys. Then you will watch a run, save it, pause it for a person and
+# put one graph inside another.
+#
+# **You need** chapters 1 to 5, above all [reducers](02-state.ipynb),
+# [supersteps](03-supersteps.ipynb) and [conditional edges](05-edges.ipynb).
+#
+# **Time:** about two hours with the eight lessons. The first three make a good first sitting.
+#
+# ## A product recall
+#
+# A supplier reports that a kettle can overheat. Every customer who bought one must get a letter.
+# There may be none or hundreds, and each shop on the marketplace has its own list of sales. **How
+# can one graph do this for any product and any shop?**
+#
+# Three tools share the job, and each has a lesson below.
+#
+# - The **context** is what the caller gives a run to work with. Here it is the shop.
+# - A **Command** is a return value that both updates the state and says where to go next.
+# - A **Send** asks for one run of a node, with an argument of its own in place of the state.
+
+# %%
+import operator
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypedDict
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command, Send
+
+from graphcourse import draw, trace
+
+
+@dataclass(frozen=True)
+class Shop:
+    name: str
+    sales: dict[str, list[str]]  # what each customer bought
+
+
+class Recall(TypedDict, total=False):
+    product: str
+    affected: int
+    letters: Annotated[list[str], operator.add]
+
+
+class Letter(TypedDict):
+    customer: str
+    product: str
+
+
+# %% [markdown]
+# `find_buyers` reads the sales from the context. Its Command records how many buyers there are, and
+# goes to one Send for each of them, or to the end if there are none.
+
+
+# %%
+def find_buyers(
+    state: Recall, runtime: Runtime[Shop]
+) -> Command[Literal["write_letter", "__end__"]]:
+    product = state["product"]
+    buyers = [name for name, bought in runtime.context.sales.items() if product in bought]
+    sends = [Send("write_letter", {"customer": name, "product": product}) for name in buyers]
+    return Command(update={"affected": len(buyers)}, goto=sends or END)
+
+
+def write_letter(job: Letter, runtime: Runtime[Shop]) -> Recall:
+    shop = runtime.context.name
+    return {"letters": [f"{job['customer']}, please return your {job['product']} to the {shop}."]}
+
+
+builder = StateGraph(Recall, context_schema=Shop)
+builder.add_node(find_buyers)
+builder.add_node(write_letter)
+builder.add_edge(START, "find_buyers")
+graph = builder.compile()
+
+draw(graph)
+
+# %% [markdown]
+# We added no edge out of `find_buyers`. The arrows come from its return annotation.
+#
+# **Predict:** the picture has one `write_letter`. How often does it run for the teahouse below, and
+# in how many steps?
+
+# %%
+teahouse = Shop("teahouse", {"Alice": ["kettle", "cups"], "Bob": ["tea"], "Chen": ["kettle"]})
+
+run = trace(graph, {"product": "kettle"}, context=teahouse)
+run.show()
+
+assert run.steps == [["find_buyers"], ["write_letter", "write_letter"]]
+assert run.result["letters"] == [
+    "Alice, please return your kettle to the teahouse.",
+    "Chen, please return your kettle to the teahouse.",
+]
+assert sorted(run.result) == ["affected", "letters", "product"]
+
+# %% [markdown]
+# Twice, both in step 2, and the reducer gathered the letters. The shop's list of sales is not in
+# the result, because it was never in the state.
+#
+# Now give the same graph the same input, for another shop.
+
+# %%
+bikeshop = Shop("bikeshop", {"Bob": ["bell", "pump"]})
+
+run = trace(graph, {"product": "kettle"}, context=bikeshop)
+print(run.path, run.result)
+
+assert run.path == ["find_buyers"]
+assert run.result["affected"] == 0
+
+# %% [markdown]
+# No buyers, so the Command ended the run. The context supplied the data, the Command chose the way,
+# and the Sends set the amount of work.
+#
+# ## Lessons
+#
+# 1. [One worker for each item](../06-specialApi/SendDemo.ipynb): Send and map-reduce.
+# 2. [Writing and routing in one move](../06-specialApi/CommandDemo.ipynb): Command, and the edge
+#    that it does not cancel.
+# 3. [What a run is given](../06-specialApi/RuntimeContextDemo.ipynb): why a key and a database
+#    belong in the context.
+# 4. [Watching a run as it happens](../06-specialApi/StreamDemo.ipynb): five ways to stream.
+# 5. [Remembering between runs](../06-specialApi/CheckpointDemo.ipynb): checkpoints and threads.
+# 6. [Pausing for a person](../06-specialApi/InterruptDemo.ipynb): asking for approval, and
+#    resuming.
+# 7. [A graph inside a graph](../06-specialApi/SubgraphDemo.ipynb): subgraphs and what they share.
+# 8. [Sorting a message and answering all of it](../06-specialApi/TriageWorkflow.ipynb): structured
+#    output, in a whole workflow.
+#
+# ## Which one do you need?
+#
+# | You want to | Use | Watch out for |
+# |---|---|---|
+# | Run the same branches every time | Plain edges | A join that runs twice |
+# | Choose a way from what is in the state | A conditional edge | A misspelt label |
+# | Write and route in one decision | `Command(update=, goto=)` | The node's edges still fire |
+# | Run a node once for each item | `Send` | A worker sees only its argument; an empty list |
+# | Give a run a database, a key or a user | `context=` | It must be passed with every run |
+# | Show progress or tokens | `stream(version="v2")` | `messages` carries every model call |
+# | Keep the state between runs | A checkpointer and a `thread_id` | Secrets in the state |
+# | Wait for a person | `interrupt` and `Command(resume=)` | The node starts again |
+# | Reuse a whole graph | A subgraph | A shared list is doubled |
+# | Route on a model's judgement | Structured output | One label for two requests |
+
+# %% [markdown] tags=["quiz"]
+# ## Review questions
+
+# %% [markdown]
+# ## Summary
+#
+# - Sends let the data decide how many times a node runs. The results are merged in the order of
+#   sending.
+# - A Command writes and routes at once. Its `goto` adds to the node's edges.
+# - State is what a run works on, and is returned, streamed and saved. Context is what it works
+#   with, and is passed anew each time.
+# - A stream shows a run while it happens. A checkpointer lets a thread go on later, which is what
+#   makes an interrupt possible.
+# - A subgraph is one step of its parent, and shares the keys that have the same name.
+#
+# ## Next
+#
+# The next topic is the agent's Runtime: how the `runtime` that you have used in nodes reaches an
+# agent's tools, so that a tool knows who is signed in without asking the model.
