@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypedDict
 
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables import RunnableLambda
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphRecursionError, InvalidUpdateError, NodeError, NodeTimeoutError
@@ -255,3 +256,11 @@ def test_changes_are_listed_only_where_they_differ_from_the_writes(capsys):
         "start (state) log: ['x'] step 1 a wrote n: 1 "
         "step 2 b wrote log: ['b'] (changed) log: ['x', 'b']"
     )
+
+
+def test_a_chain_inside_a_node_is_not_taken_for_a_router(capsys):
+    def batches(state):
+        return {"log": (RunnableLambda(str.strip) | RunnableLambda(str.upper)).batch([" a "])}
+
+    run = trace(build((START, "a"), a=batches).compile(), {})
+    assert shown(run, capsys).endswith("step 1 a wrote log: ['A']")

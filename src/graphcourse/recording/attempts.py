@@ -14,7 +14,8 @@ from graphcourse.recording.record import Attempt
 class AttemptWatcher(BaseCallbackHandler):
     run_inline = True  # keeps the times true in an async run
 
-    def __init__(self) -> None:
+    def __init__(self, router_names: set[str]) -> None:
+        self._router_names = router_names
         self.by_task: dict[str, list[Attempt]] = defaultdict(list)
         self.entries: dict[str, Attempt] = {}  # START's turn, by the namespace of its graph
         self._began = time.perf_counter()
@@ -35,16 +36,21 @@ class AttemptWatcher(BaseCallbackHandler):
         metadata: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
-        tags = tags or []
+        tags, name = tags or [], kwargs.get("name") or ""
         place = (metadata or {}).get("langgraph_checkpoint_ns", "")  # outer:id|inner:id
         if any(tag.startswith("graph:step:") for tag in tags):
             attempt = self._nodes[run_id] = Attempt(self._now())
-            if kwargs.get("name") == START:
+            if name == START:
                 self.entries[place.rpartition("|")[0]] = attempt
             else:
                 self.by_task[place.rpartition(":")[2]].append(attempt)
-        elif parent_run_id in self._nodes and _follows_the_function(tags):
-            self._routers[run_id] = (self._nodes[parent_run_id], kwargs.get("name") or "")
+        elif parent_run_id in self._nodes and self._is_router(name, tags):
+            self._routers[run_id] = (self._nodes[parent_run_id], name)
+
+    def _is_router(self, name: str, tags: list[str]) -> bool:
+        """A node runs as a sequence: its function first, and its routers later."""
+        later = any(tag.startswith("seq:step:") and tag != "seq:step:1" for tag in tags)
+        return later and name in self._router_names
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         if attempt := self._nodes.pop(run_id, None):
@@ -56,8 +62,3 @@ class AttemptWatcher(BaseCallbackHandler):
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         if attempt := self._nodes.pop(run_id, None):
             attempt.ended, attempt.error = self._now(), error
-
-
-def _follows_the_function(tags: list[str]) -> bool:
-    """A node runs as a sequence: its function first, and its routers later."""
-    return any(tag.startswith("seq:step:") and tag != "seq:step:1" for tag in tags)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from graphcourse.recording.shape import Shape
+
 
 @dataclass
 class Attempt:
@@ -64,6 +66,7 @@ class GraphRun:
 
 @dataclass
 class Record:
+    shape: Shape
     outer: GraphRun
     output: Any
     error: Exception | None

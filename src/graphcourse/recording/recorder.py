@@ -11,7 +11,7 @@ from langgraph.types import Command
 from graphcourse.recording.asynchronous import run_async
 from graphcourse.recording.attempts import AttemptWatcher
 from graphcourse.recording.record import GraphRun, Record, Step, Task
-from graphcourse.recording.shape import Graph, needs_async, require_compiled
+from graphcourse.recording.shape import Graph, Shape, needs_async, shape_of
 
 INTERRUPT = "__interrupt__"
 LONGEST_COPIED = 200  # copying a growing list at each of 10,000 steps would take minutes
@@ -19,8 +19,8 @@ Namespace = tuple[str, ...]
 
 
 def record(graph: Graph, input: Any, config: RunnableConfig | None, context: Any) -> Record:
-    require_compiled(graph)
-    recorder = _Recorder(resumed=input is None or isinstance(input, Command))
+    shape = shape_of(graph)
+    recorder = _Recorder(shape, resumed=input is None or isinstance(input, Command))
     options: dict[str, Any] = {
         "config": _with_watcher(config or {}, recorder.watcher),
         "context": context,
@@ -43,7 +43,7 @@ def record(graph: Graph, input: Any, config: RunnableConfig | None, context: Any
         error = raised
     outer = recorder.finish(error)
     interrupts = [value for step in outer.steps for t in step.tasks for value in t.interrupts]
-    return Record(outer, _output(graph, outer.state), error, interrupts, recorder.paused)
+    return Record(shape, outer, _output(graph, outer.state), error, interrupts, recorder.paused)
 
 
 def _with_watcher(config: RunnableConfig, watcher: AttemptWatcher) -> RunnableConfig:
@@ -74,8 +74,8 @@ def _snapshot(value: Any) -> Any:
 
 
 class _Recorder:
-    def __init__(self, resumed: bool) -> None:
-        self.watcher = AttemptWatcher()
+    def __init__(self, shape: Shape, resumed: bool) -> None:
+        self.watcher = AttemptWatcher(shape.router_names())
         self.paused = False
         self._runs: dict[Namespace, GraphRun] = {(): GraphRun(resumed=resumed)}
         self._tasks: dict[str, Task] = {}

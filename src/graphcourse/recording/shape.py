@@ -39,8 +39,12 @@ class Shape:
     # For each (node, router): the node that each answer leads to.
     mappings: dict[tuple[str, str], dict[Any, str]] = field(default_factory=dict)
 
+    def router_names(self) -> set[str]:
+        inner = (shape.router_names() for shape in self.subgraphs.values())
+        return {router for _, router in self.mappings}.union(*inner)
 
-def require_compiled(graph: object) -> None:
+
+def _require_compiled(graph: object) -> None:
     if isinstance(graph, StateGraph):
         raise TypeError("This is a builder, not yet a graph. Pass builder.compile() instead.")
     if not isinstance(graph, Pregel):
@@ -48,7 +52,7 @@ def require_compiled(graph: object) -> None:
 
 
 def shape_of(graph: Graph) -> Shape:
-    require_compiled(graph)
+    _require_compiled(graph)
     shape = Shape(nodes=[name for name in graph.nodes if name != START])
     builder = getattr(graph, "builder", None)
     if builder is None:  # the functional API declares no edges

@@ -7,7 +7,7 @@ from langchain_core.runnables import RunnableConfig
 from graphcourse.recording.record import Record, Task
 from graphcourse.recording.recorder import record
 from graphcourse.recording.route import route_of
-from graphcourse.recording.shape import Graph, Shape, shape_of
+from graphcourse.recording.shape import Graph, Shape
 from graphcourse.views import steps
 from graphcourse.views.charts import show_timeline
 from graphcourse.views.drawing import paint
@@ -17,8 +17,7 @@ from graphcourse.views.output import Picture, SaveTo, present
 class Run:
     """The record of one run. Steps count from 1; a node in a subgraph is `outer/inner`."""
 
-    def __init__(self, shape: Shape, recorded: Record) -> None:
-        self._shape = shape
+    def __init__(self, recorded: Record) -> None:
         self._record = recorded
         self._tasks = [task for task in recorded.outer.tasks() if not task.kept]
 
@@ -80,7 +79,7 @@ class Run:
 
         present(
             steps.as_text(rows, ending),
-            lambda: paint(route_of(self._shape, [self._record.outer])),
+            lambda: paint(route_of(self._record.shape, [self._record.outer])),
             html=page,
             save=save,
         )
@@ -91,7 +90,9 @@ class Run:
 
     def _tasks_of(self, node: str) -> list[Task]:
         """A misspelt name is refused, or `steps_of("typo") == []` would prove nothing."""
-        known = list(dict.fromkeys([*_names(self._shape), *(task.node for task in self._tasks)]))
+        known = list(
+            dict.fromkeys([*_names(self._record.shape), *(task.node for task in self._tasks)])
+        )
         if node not in known:
             raise ValueError(f"The graph has no node {node!r}. It has: {', '.join(known)}.")
         return [task for task in self._tasks if task.node == node]
@@ -106,4 +107,4 @@ def trace(
     graph: Graph, input: Any, config: RunnableConfig | None = None, *, context: Any = None
 ) -> Run:
     """Run a compiled graph once, as `invoke` would. A failure is kept in `.error`, not raised."""
-    return Run(shape_of(graph), record(graph, input, config, context))
+    return Run(record(graph, input, config, context))
