@@ -51,6 +51,10 @@ def footer_markdown(course: Course, page: Page) -> str:
     links = [f"[Contents]({posixpath.relpath(CONTENTS, folder)})"]
     if place > 0:
         links.insert(0, f"Previous: {link(course, pages[place - 1], folder)}")
+    chapter = course.chapters[page.chapter - 1]
+    if page in chapter.lessons[-1:]:
+        review = posixpath.relpath(chapter.page.notebook, folder)
+        links.append(f"[Back to chapter {chapter.number} for its questions]({review})")
     if place + 1 < len(pages):
         links.append(f"Next: {link(course, pages[place + 1], folder)}")
     return "---\n\n" + " · ".join(links)
