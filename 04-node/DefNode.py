@@ -1,14 +1,16 @@
 # %% [markdown]
 # # Writing a node
 #
-# Alice asks the teahouse where order A1001 is. The desk has to find her parcel in the order book,
-# text her that it is looking, and ask the courier. The bikeshop wants the same desk for its own
-# orders, and the courier's line sometimes drops. **How do you write nodes that survive both?**
+# Our desk now serves a small online marketplace with two shops, `teahouse` and `bikeshop`. Each has
+# its own order book. When Alice asks `teahouse` where order A1001 is, the desk has to find her
+# parcel, text her that it is looking, and ask the courier, whose line sometimes drops. **How do you
+# write nodes that cope with two shops and a bad line?**
 #
-# ## A function from state to update
+# ## A node for one shop
 #
-# A node takes the state and returns a **partial update**: a dictionary with only the keys that it
-# changes. It is an ordinary function, so you can test it without a graph.
+# As in chapter 1, a node returns an update, which is partial: it holds only the keys that change.
+# `START` and `END` are markers with no function, and take no step. A node is an ordinary function,
+# so you can test it without a graph.
 
 # %%
 from collections.abc import Callable
@@ -35,16 +37,6 @@ def find_parcel(state: Ticket) -> Ticket:
     return {"parcel": orders[state["order_id"]]}
 
 
-update = find_parcel({"order_id": "A1001"})
-print(update)
-
-assert update == {"parcel": "TEA-17"}
-
-# %% [markdown]
-# In a graph, LangGraph makes that call and merges the update into the state. `START` and `END`
-# only mark where a run enters and leaves. You write no function for them, and they take no step.
-
-
 # %%
 def one_node(name: str, node: Callable) -> CompiledStateGraph:
     builder = StateGraph(Ticket)
@@ -54,11 +46,13 @@ def one_node(name: str, node: Callable) -> CompiledStateGraph:
     return builder.compile()
 
 
+update = find_parcel({"order_id": "A1001"})
 run = trace(one_node("find_parcel", find_parcel), {"order_id": "A1001"})
-run.show()
+print("called directly:", update)
+print("steps in a graph:", run.steps)
 
+assert update == {"parcel": "TEA-17"}
 assert run.steps == [["find_parcel"]]
-assert run.result == {"order_id": "A1001", "parcel": "TEA-17"}
 
 # %% [markdown]
 # ## A second shop
@@ -66,7 +60,8 @@ assert run.result == {"order_id": "A1001", "parcel": "TEA-17"}
 # `find_parcel` reads the global variable `orders`. So we set it for each shop in turn, and compile
 # a graph for each.
 #
-# **Predict:** which parcel does the teahouse's graph find for Alice?
+# **Predict:** we build the graph for `teahouse`, then the one for `bikeshop`, and then run the
+# first. Does it find TEA-17 or BIKE-90?
 
 # %%
 orders = TEAHOUSE
@@ -117,10 +112,16 @@ assert list(builder.nodes) == ["find_parcel", "partial"]
 # %% [markdown]
 # ## A node that waits
 #
-# Asking the courier is mostly waiting for the network. Clients for such services often have
-# **async** functions, written `async def`. You call one with `await`, which lets the program do
-# other work until the answer comes. Only an async function may use `await`, so the node becomes
-# async too. Here is a pretend courier, and the node.
+# Asking the courier is mostly waiting for the network. An ordinary function, called **sync**, holds
+# up its caller for the whole wait. An **async** function can pause, so that the program serves
+# other customers in the meantime. You need three rules:
+#
+# - Write `async def` in place of `def`.
+# - Put `await` before a call to an async function. It means "pause here until the answer comes".
+# - Only an async function may use `await`.
+#
+# Our pretend courier is async, as many network clients are, and `asyncio.sleep` stands for its
+# wait. The node has to await the courier, so the node is async too.
 
 # %%
 import asyncio
@@ -143,15 +144,19 @@ async def ask_courier(state: Ticket, courier: Courier) -> Ticket:
     return {"place": await courier.locate(state["parcel"])}
 
 
+# %% [markdown]
+# We try to run it in the usual way.
+
+# %%
 graph = one_node("ask_courier", partial(ask_courier, courier=Courier()))
 
 with expect_error(TypeError, "No synchronous function"):
     graph.invoke({"parcel": "TEA-17"})
 
 # %% [markdown]
-# `invoke` can run only plain, or **sync**, functions. Once a graph has an async node, use
-# `ainvoke`. In async code you would write `await graph.ainvoke(...)`. The course's `run_async` does
-# that waiting in a way that works in both a script and a notebook.
+# `invoke` can run only sync nodes. Once a graph has an async node, use its async twin, `ainvoke`.
+# Inside an async function you would write `await graph.ainvoke(...)`. Our cells are not inside one,
+# so the course's helper `run_async` does the waiting.
 
 # %%
 result = run_async(graph.ainvoke({"parcel": "TEA-17"}))
@@ -234,7 +239,7 @@ assert texts == ["Looking for TEA-17"]
 #
 # ## Remember
 #
-# - A node is a sync or async function from the state to a partial update. A graph with an async
+# - A node is a sync or async function from the state to an update. A graph with an async
 #   node needs `ainvoke`.
 # - A good node has clear inputs: everything it uses comes in through a parameter, not through a
 #   global that can change. Bind extra arguments with `partial`, and name the node.

@@ -109,22 +109,36 @@ assert costs == {"default key": 2, "by order": 1}
 # ## How long an answer is good for
 #
 # Parcels move, and so far our answers never expire. `ttl`, the **time to live**, is the number of
-# seconds for which an answer may be reused. We allow 8. To spare you the wait, `patch` from the
-# standard library swaps the cache's clock for one that we set by hand.
+# seconds for which an answer may be reused.
 #
-# **Predict:** Alice asks at 0, 7, 9 and 16 seconds. Which of the four are hits?
+# You may skip reading the next cell, but do run it. To spare you the wait, its helper `clock_at`
+# sets the cache's clock by hand.
 
 # %%
 import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
 from unittest.mock import patch
 
-graph = desk(CachePolicy(key_func=by_order, ttl=8), InMemoryCache())
-noon = datetime.datetime(2030, 1, 1, 12, tzinfo=datetime.UTC)
-outcomes = {}
 
-with patch("langgraph.cache.memory.datetime", wraps=datetime) as clock:
-    for seconds in (0, 7, 9, 16):
+@contextmanager
+def clock_at(seconds: int) -> Iterator[None]:
+    """Inside the block, an InMemoryCache believes that it is this many seconds past noon."""
+    noon = datetime.datetime(2030, 1, 1, 12, tzinfo=datetime.UTC)
+    with patch("langgraph.cache.memory.datetime", wraps=datetime) as clock:
         clock.datetime.now.return_value = noon + datetime.timedelta(seconds=seconds)
+        yield
+
+
+# %% [markdown]
+# **Predict:** with `ttl=8`, Alice asks at 0, 7, 9 and 16 seconds. Which of the four are hits?
+
+# %%
+graph = desk(CachePolicy(key_func=by_order, ttl=8), InMemoryCache())
+
+outcomes = {}
+for seconds in (0, 7, 9, 16):
+    with clock_at(seconds):
         outcomes[seconds] = "miss" if cost(graph, where) else "hit"
 print(outcomes)
 
@@ -134,7 +148,7 @@ assert outcomes == {0: "miss", 7: "hit", 9: "miss", 16: "hit"}
 # The second and the fourth. The 8 seconds count from when the answer was stored, and the hit at 7
 # did not extend them. The miss at 9 stored a new answer, which was still good at 16.
 #
-# ## One customer's answer for another
+# ## Two customers
 #
 # Customers rarely quote an order id. So the next version takes the signed-in customer from the
 # run's [context](Node_Parameters.ipynb), and looks up their latest order. It has the default key.
@@ -217,22 +231,35 @@ assert lookups == ["A1001", "A1002"]
 #
 # ## Where the answers are kept
 #
-# An `InMemoryCache` is lost when the program stops. `SqliteCache` writes to a file. We imitate a
-# restart by building a second graph with a new cache object.
+# An `InMemoryCache` is lost when the program stops. `SqliteCache` writes to a file.
+#
+# The next cell is another that you may run without reading. `scratch_file` gives us a path for that
+# file, and tidies up afterwards.
 
 # %%
 import gc
 from tempfile import TemporaryDirectory
 
+
+@contextmanager
+def scratch_file() -> Iterator[str]:
+    """A path for a cache file, which is deleted at the end of the block."""
+    with TemporaryDirectory() as folder:
+        yield f"{folder}/cache.db"
+        gc.collect()  # SqliteCache has no close(): it lets go of the file when it is collected
+
+
+# %% [markdown]
+# We imitate a restart by building a second graph with a new cache object.
+
+# %%
 from langgraph.cache.sqlite import SqliteCache
 
 policy = CachePolicy(key_func=by_order)
 
-with TemporaryDirectory() as folder:
-    file = f"{folder}/cache.db"
-    in_memory = [cost(desk(policy, InMemoryCache()), where) for _ in range(2)]
+in_memory = [cost(desk(policy, InMemoryCache()), where) for _ in range(2)]
+with scratch_file() as file:
     on_disk = [cost(desk(policy, SqliteCache(path=file)), where) for _ in range(2)]
-    gc.collect()  # SqliteCache has no close(): it lets go of the file when it is collected
 
 print("lookups before and after the restart")
 print("memory:", in_memory)

@@ -78,10 +78,9 @@ assert run.result == {"card_ok": True}
 # | `jitter` | `True` | Whether a random extra is added to each wait |
 # | `retry_on` | A built-in rule | Which errors are tried again |
 #
-# To watch the waits without sitting through them, `waits_for` runs a node that never recovers, and
-# swaps LangGraph's `sleep` for one that only writes down what it was asked. It also fixes the
-# random numbers, so that yours match this page. Reaching into a library like this is for
-# experiments only.
+# You may skip reading the next cell, but do run it. Its helper `waits_for(policy)` lists the waits
+# of a node that never recovers, without sitting through them. It reaches into LangGraph to replace
+# the clock and the random numbers, which is for experiments only.
 
 # %%
 import time
@@ -90,28 +89,32 @@ from random import Random
 from unittest.mock import patch
 
 
-def waits_for(policy: RetryPolicy, error: Exception = dropped) -> list[float]:
-    """The seconds that LangGraph waits between attempts, if every attempt raises `error`."""
+def waits_for(policy: RetryPolicy) -> list[float]:
+    """The seconds that LangGraph waits between attempts, if every attempt fails."""
     waits: list[float] = []
     with (
         patch("langgraph.pregel._retry.time", wraps=time, sleep=waits.append),
         patch("langgraph.pregel._retry.random", Random(1)),
-        suppress(type(error)),
+        suppress(ConnectionError),
     ):
-        checkout(policy, [error] * 100).invoke({"card_ok": False})
+        checkout(policy, [dropped] * 100).invoke({"card_ok": False})
     return waits
 
 
+# %% [markdown]
+# First the defaults, without the random extra.
+
+# %%
 print(waits_for(RetryPolicy(jitter=False)))
 
 assert waits_for(RetryPolicy(jitter=False)) == [0.5, 1]
 assert waits_for(RetryPolicy(jitter=False, max_attempts=12))[-3:] == [128, 128, 128]
 
 # %% [markdown]
-# Three attempts have two waits between them. Now a more patient policy, and the same one with a
-# ceiling.
+# Three attempts have two waits between them. Now a more patient policy: six attempts, a first wait
+# of 1 second and a factor of 3. We run it as it is, and again with a ceiling of `max_interval=10`.
 #
-# **Predict:** how many waits does `capped` have, and how long is the last?
+# **Predict:** with the ceiling, how many waits are there, and how long is the last?
 
 # %%
 patient = RetryPolicy(max_attempts=6, initial_interval=1, backoff_factor=3, jitter=False)
@@ -152,11 +155,8 @@ assert len(set(jittered)) == 5
 #
 # ## What the default really retries
 #
-# We have not set `retry_on` yet, so the built-in rule has been choosing. Give it the desk's three
-# failures and three bugs.
-#
-# **Predict:** which of these six would you try again? Compare your list with LangGraph's, where 3
-# attempts means retried and 1 means not.
+# We have not set `retry_on` yet, so the built-in rule has been choosing. Here are the desk's three
+# failures and three bugs, and a function that counts the attempts when an error keeps coming.
 
 
 # %%
@@ -164,15 +164,21 @@ class CardDeclinedError(Exception):
     """The bank said no."""
 
 
-def attempts(policy: RetryPolicy, errors: list[Exception]) -> dict[str, int]:
-    """How often the node is called, for each kind of error."""
-    return {type(error).__name__: len(waits_for(policy, error)) + 1 for error in errors}
-
-
 failures = [ConnectionError(), TimeoutError(), CardDeclinedError()]
 bugs = [ValueError(), KeyError(), AttributeError()]
 
-counts = attempts(RetryPolicy(), failures + bugs)
+
+def attempts(policy: RetryPolicy, error: Exception) -> int:
+    run = trace(checkout(policy, [error] * policy.max_attempts), {"card_ok": False})
+    return run.attempts_of("check_card")
+
+
+# %% [markdown]
+# **Predict:** which of these six would you try again? Compare your list with LangGraph's, where 3
+# attempts means retried and 1 means not.
+
+# %%
+counts = {type(error).__name__: attempts(quick, error) for error in failures + bugs}
 for name, count in counts.items():
     print(f"{name:18} {count}")
 
@@ -187,12 +193,11 @@ assert retried == ["ConnectionError", "CardDeclinedError", "AttributeError"]
 # `KeyError` are covered by that list. `AttributeError` is not, and nor is any class that you derive
 # straight from `Exception`.
 #
-# It has special cases for two HTTP libraries, and they surprise as well. Status 503 means
-# "unavailable", 429 "slow down and try later", and 404 "no such thing".
+# The rule has a special case for the HTTP library `httpx`, whose errors carry the server's status.
+# 503 means "unavailable", 429 "slow down and try later", and 404 "no such thing".
 
 # %%
 import httpx
-import requests
 
 
 def httpx_error(status: int) -> Exception:
@@ -200,24 +205,15 @@ def httpx_error(status: int) -> Exception:
     return httpx.HTTPStatusError("failed", request=request, response=httpx.Response(status))
 
 
-def requests_error(status: int) -> Exception:
-    response = requests.Response()
-    response.status_code = status
-    return requests.HTTPError(response=response)
+verdicts = {}
+for status in (503, 429, 404):
+    verdicts[status] = "retried" if attempts(quick, httpx_error(status)) > 1 else "not retried"
+    print(f"{status}: {verdicts[status]}")
 
-
-by_status = {
-    library: {code: len(waits_for(RetryPolicy(), make(code))) + 1 for code in (503, 429, 404)}
-    for library, make in [("httpx", httpx_error), ("requests", requests_error)]
-}
-for library, counts in by_status.items():
-    print(f"{library:9} attempts by status: {counts}")
-
-assert by_status["httpx"] == {503: 3, 429: 1, 404: 1}
-assert by_status["requests"] == {503: 3, 429: 3, 404: 3}
+assert verdicts == {503: "retried", 429: "not retried", 404: "not retried"}
 
 # %% [markdown]
-# With `httpx` it gives up on the 429, which asked for a retry. With `requests` it repeats the 404.
+# It gives up on the 429, the very status that asks for another try.
 #
 # ## Say what to retry
 #
@@ -225,9 +221,9 @@ assert by_status["requests"] == {503: 3, 429: 3, 404: 3}
 # built-in rule.
 
 # %%
-named = RetryPolicy(retry_on=(ConnectionError, TimeoutError))
+named = RetryPolicy(retry_on=(ConnectionError, TimeoutError), initial_interval=0.01, jitter=False)
 
-counts = attempts(named, failures + bugs)
+counts = {type(error).__name__: attempts(named, error) for error in failures + bugs}
 for name, count in counts.items():
     print(f"{name:18} {count}")
 

@@ -1,10 +1,11 @@
 # %% [markdown]
 # # What a node is given
 #
-# In [the last lesson](DefNode.ipynb), `partial` tied each graph to one shop. The marketplace would
-# rather compile one graph and say, for each run, which shop is asking. A shop comes with its order
-# book and a secret key for the courier, and each run has a request id that belongs in the log.
-# **How do these reach a node?**
+# The desk serves a marketplace of two shops, `teahouse` and `bikeshop`. In [the last
+# lesson](DefNode.ipynb), `partial` gave each a graph of its own, but we would rather compile one
+# graph and say, for each run, which shop is asking. A shop comes with its order book and a secret
+# key for the courier, and each run has a request id that belongs in the log. **How do these reach a
+# node?**
 #
 # ## Everything in the state
 #
@@ -140,8 +141,6 @@ assert log == ["req-7 ['chat'] step 1"]
 # `runtime` was the second parameter of `find_parcel` and the third of `find_and_log`, and both
 # worked. LangGraph reads a node's signature and supplies what it asks for. This is called
 # **injection**. Here are two nodes with all the right types, each with one parameter renamed.
-#
-# **Predict:** does either of them run?
 
 
 # %%
@@ -153,6 +152,10 @@ def renamed_runtime(state: Ticket, rt: Runtime[Shop]) -> Ticket:
     return {"parcel": rt.context.book[state["order_id"]]}
 
 
+# %% [markdown]
+# **Predict:** does either of them run?
+
+# %%
 result = desk(renamed_state).invoke({"order_id": "A1001"}, context=teahouse)
 print(result)
 
@@ -178,9 +181,9 @@ with expect_error(TypeError, "missing 1 required positional argument: 'rt'"):
 #
 # - `state` is the data, `config` is this run's settings, and `runtime` is its environment.
 # - The state comes first. Ask for `config` and `runtime` by those exact names, and only when you
-#   need them.
+#   need them. If you annotate `config`, the type must be `RunnableConfig`.
 # - Use `partial` for what is fixed when the graph is built, and context for what changes from run
 #   to run.
 #
 # **Try it:** swap `config` and `runtime` in the signature of `find_and_log`. Does it still run?
-# Then change the annotation of `config` to `dict`. Is the name alone enough?
+# Then change the annotation of `config` to `dict`, and read the warning and the error.

@@ -41,8 +41,6 @@ def new_ticket() -> Refund:
 #
 # These two nodes follow a habit that is good elsewhere in Python: copy what you were given, change
 # the copy, and return it.
-#
-# **Predict:** `history` has the reducer `operator.add`. How many lines does it end with?
 
 
 # %%
@@ -54,6 +52,11 @@ def pay_whole(state: Refund) -> Refund:
     return {**state, "history": [*state["history"], "paid"]}
 
 
+# %% [markdown]
+# **Predict:** `history` starts with one line and has the reducer `operator.add`. How many lines
+# does it end with?
+
+# %%
 run = trace(refund_desk(price_whole, pay_whole), new_ticket())
 run.show()
 
@@ -91,7 +94,7 @@ assert result == {"order_id": "A1001", "amount": 18, "history": ["opened", "pric
 
 # %%
 from langchain_core.messages import AnyMessage, HumanMessage
-from langgraph.graph.message import add_messages
+from langgraph.graph import add_messages
 
 
 class Chat(TypedDict):
@@ -109,7 +112,7 @@ builder.add_edge(START, "change_nothing")
 builder.add_edge("change_nothing", END)
 
 chat = builder.compile().invoke({"messages": [HumanMessage("Refund me")], "history": ["opened"]})
-print("messages:", [message.content for message in chat["messages"]])
+print("messages:", [message.text for message in chat["messages"]])
 print("history: ", chat["history"])
 
 assert len(chat["messages"]) == 1
@@ -120,10 +123,10 @@ assert chat["history"] == ["opened", "opened"]
 #
 # ## A key that the schema does not have
 #
-# Returning too much adds lines. The opposite fault loses a write. This node returns a proper
-# partial update, but it calls the amount `total`.
-#
-# **Predict:** does the run stop before `pay`? If not, what amount is on the paid ticket?
+# The opposite fault loses a write. As [chapter 1](../chapters/01-first-graph.ipynb) showed, a key
+# that the schema does not declare is dropped with no error. Call the amount `total`, and a refund
+# of 0 is paid. Since the run will not tell you, let a test call the node and compare its keys with
+# the schema's, which Python keeps in `__annotations__`.
 
 
 # %%
@@ -131,28 +134,15 @@ def price_misnamed(state: Refund) -> Refund:
     return {"total": 18, "history": ["priced"]}
 
 
-result = refund_desk(price_misnamed, pay).invoke(new_ticket())
-print(result)
-
-assert result == {"order_id": "A1001", "amount": 0, "history": ["opened", "priced", "paid"]}
-
-# %% [markdown]
-# The history says "priced" and "paid", and the amount is 0. LangGraph applied the key that the
-# schema declares and dropped the other, with no error. Use the declared name, or add the new key to
-# the schema.
-#
-# Since the run will not tell you, check for yourself. A node is a function, so a test can call it
-# and compare the keys it returns with the schema's.
-
-
-# %%
 def undeclared_keys(node: Callable) -> list[str]:
     return [key for key in node(new_ticket()) if key not in Refund.__annotations__]
 
 
-print("price:         ", undeclared_keys(price))
-print("price_misnamed:", undeclared_keys(price_misnamed))
+result = refund_desk(price_misnamed, pay).invoke(new_ticket())
+print(result)
+print("undeclared:", undeclared_keys(price_misnamed))
 
+assert result == {"order_id": "A1001", "amount": 0, "history": ["opened", "priced", "paid"]}
 assert undeclared_keys(price) == []
 assert undeclared_keys(price_misnamed) == ["total"]
 

@@ -15,7 +15,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -54,31 +54,36 @@ with expect_error(ValueError, "only supported for async nodes"):
     desk(ask_sync, timeout=0.05)
 
 # %% [markdown]
-# The graph does not compile. Python has no safe way to stop a plain function from outside. An
-# [async function](DefNode.ipynb) can be stopped, because it hands back control at each `await`. The
-# tempting repair is to put `async` in front of the same code.
-#
-# **Predict:** this node takes four times its limit, and notes in `calls` if it gets to the end. Is
-# it stopped?
-
+# The graph does not compile. Python has no safe way to stop a plain function from outside, so the
+# node must be [async](DefNode.ipynb). We put `async` in front of the same code, and note in `calls`
+# whether it gets to the end.
 
 # %%
+calls: list[str] = []
+
+
 async def ask_blocking(state: Ticket) -> Ticket:
     time.sleep(0.2)
     calls.append("finished")
     return {"place": "in Lyon"}
 
 
-calls: list[str] = []
+# %% [markdown]
+# **Predict:** this node takes four times its limit. Is it stopped?
+
+# %%
+calls = []
 run = trace(desk(ask_blocking, timeout=0.05), {"order_id": "A1003"})
 print(calls)
+print("outcome:", type(run.error).__name__ if run.error else run.result["reply"])
 
 assert calls == ["finished"]
 
 # %% [markdown]
-# No, it ran to its last line. There is no `await` in it, so LangGraph never gets the chance. The
-# same goes for a sync HTTP client inside an async node. Use an async client, or set the sync
-# client's own timeout.
+# No, it ran to its last line. LangGraph can stop a node only where it pauses at an `await`, and
+# this one has none. The run usually goes on as if there were no limit. A busy machine may report a
+# timeout afterwards, but either way Chen has waited the full time. The same goes for a sync HTTP
+# client inside an async node. Use an async client, or set the sync client's own timeout.
 #
 # This node waits properly, for a courier who would take an hour.
 
@@ -107,10 +112,11 @@ assert calls == ["started"]
 #
 # ## With retries
 #
-# An error is something that a [retry policy](Node_ExpErrRetry.ipynb) can act on. The default rule
-# refuses Python's `TimeoutError`, but `NodeTimeoutError` is a separate class, and it is retried.
+# An error is something that a [retry policy](Node_ExpErrRetry.ipynb) can act on. We allow two
+# attempts, and leave `retry_on` at its default.
 #
-# **Predict:** the first attempt uses up the whole time limit. Is there a second?
+# **Predict:** the first attempt uses up the whole time limit, and ends in a `NodeTimeoutError`. Is
+# there a second?
 
 # %%
 from langgraph.types import RetryPolicy
@@ -126,8 +132,9 @@ print(calls)
 assert calls == ["started", "started"]
 
 # %% [markdown]
-# Yes. The limit is for each attempt, not for the node as a whole. The longest that Chen can wait is
-# the timeout times the number of attempts, plus the waits between them.
+# Yes. The default rule refuses Python's `TimeoutError`, but `NodeTimeoutError` is a separate class,
+# and it is retried. And the limit is for each attempt, not for the node as a whole. The longest
+# that Chen can wait is the timeout times the number of attempts, plus the waits between them.
 #
 # ## When every attempt has failed
 #
@@ -163,11 +170,15 @@ assert result == {"order_id": "A1003", "place": "not traceable just now"}
 # fails does not follow its edges.
 #
 # To go on, the handler must say where. It does so by returning a **Command**, which holds an
-# `update` for the state and the name of the node to `goto`. The `Literal` in the annotation lists
-# where it may go. That is all we need here; [Command](../06-specialApi/CommandDemo.ipynb) has a
-# lesson of its own.
+# `update` for the state and the name of the node to `goto`.
+#
+# `Literal["write_reply"]` is Python's type for exactly that string. In the return annotation it
+# tells `draw` where to put an arrow. It does not restrict the handler: `goto` alone decides where
+# the run goes. [Command](../06-specialApi/CommandDemo.ipynb) has a lesson of its own.
 
 # %%
+from typing import Literal
+
 from langgraph.types import Command
 
 

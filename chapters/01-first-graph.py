@@ -87,6 +87,9 @@ draw(desk)
 # `draw` shows any compiled graph. Like everything imported from `graphcourse`, it is a helper of
 # this course and not a part of LangGraph.
 #
+# `add_node` and `add_edge` return the builder, so you will also see them chained, as in
+# `builder.add_node(...).add_edge(...)`.
+#
 # No node has run yet. **`invoke`** runs the graph once, on the starting state that you give it.
 #
 # **Predict:** the last node returns only `reply`. Which keys will the result have? Decide before
@@ -111,8 +114,10 @@ assert result["reply"] == "Order A1001 is shipped."
 # ## Watching a run
 #
 # `invoke` shows only the end. The helper `trace` runs the graph in the same way and keeps a record
-# of each **step**: which node ran, what it wrote and how the state changed. To stay short, it
-# shows only the keys that a step changed.
+# of each **step**. `run.show()` gives the starting state, then the node of each step and what it
+# wrote. A notebook adds the column "Changes to the state". A terminal adds a `(changed)` line only
+# where the change differs from what was written, which first happens in chapter 2. `run.path` lists
+# the nodes that ran.
 
 # %%
 from graphcourse import trace
@@ -131,11 +136,12 @@ assert run.state_after(1) == {"question": "Any news of A1002?", "order_id": "A10
 # **Try it:** ask about order A9999. The last assert will fail, since it describes the old question.
 # Change it to say what you expect.
 #
-# ## Getting an update wrong
+# ## Other ways to write the reply
 #
-# The state is a dictionary, so it is tempting to assign to it. To try that, we put the wiring in a
+# The state is a dictionary, so a node could assign to it. To try that, we put the wiring in a
 # function that takes the last node as its argument. It passes `add_node` a name as well as a
-# function, so that the edges fit whatever the function is called.
+# function, so that the edges fit whatever the function is called. `CompiledStateGraph` is the type
+# of what `compile` returns.
 
 # %%
 from collections.abc import Callable
@@ -230,7 +236,8 @@ assert right_key["reply"] == "Your order is shipped."
 # | `AIMessage` | ai, or "assistant" | What the model answered |
 #
 # These classes come from LangChain, a companion library to LangGraph that talks to models. The
-# helper `chat_model` gives you a model to call, and a model too is run with `invoke`.
+# helper `chat_model` gives you a model to call, and a model too is run with `invoke`. It takes a
+# list of messages, or a plain string as short for a list of one `HumanMessage`.
 
 # %%
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
@@ -264,43 +271,40 @@ assert isinstance(answer, AIMessage)
 # That is enough for a course on control flow, because the code around the call is the same with a
 # real model.
 #
-# ## A model sees only its messages
+# ## The model in a node
 #
-# To use the model in the graph, call it from a node. This one passes on the customer's question.
-#
+# To use the model in the graph, call it from a node. This one passes on the customer's question,
+# and keeps a copy of the messages in `sent` for us to look at.
+
+# %%
+sent: list[HumanMessage] = []
+
+
+def ask_model(state: Ticket) -> Ticket:
+    messages = [HumanMessage(state["question"])]
+    sent.extend(messages)
+    return {"reply": model.invoke(messages).text}
+
+
+# %% [markdown]
 # **Predict:** by the time it runs, `look_up` has put the status in the state. And a moment ago we
 # told this very model that A1001 is shipped. Can it tell Alice?
 
-
 # %%
-def ask_model(state: Ticket) -> Ticket:
-    answer = model.invoke([HumanMessage(state["question"])])
-    return {"reply": answer.text}
-
-
+sent.clear()
 result = desk_with(ask_model).invoke(from_alice)
 print("status:", result["status"])
+print("sent:", [message.text for message in sent])
 print("reply:", result["reply"])
 
 assert result["status"] == "shipped"
+assert sent and not any(result["status"] in message.text for message in sent)
 
 # %% [markdown]
-# It cannot. The model has no access to the state, and it keeps nothing from one call to the next.
-# A real model behind this call is in the same position, and may make up a status.
+# It cannot: the status is in none of the messages. The model has no access to the state, and it
+# keeps nothing from one call to the next. A real model behind this call is in the same position,
+# and may make up a status.
 #
-# You can check how much a model was given. Each answer reports the length of its input in
-# **tokens**, the words or pieces of words that models count text in. If earlier calls were carried
-# along, our well-used model would read more than a new one.
-
-# %%
-used_model = model.invoke([question]).usage_metadata["input_tokens"]
-new_model = chat_model().invoke([question]).usage_metadata["input_tokens"]
-with_facts = model.invoke([facts, question]).usage_metadata["input_tokens"]
-print(f"used model: {used_model}, new model: {new_model}, with the facts: {with_facts}")
-
-assert used_model == new_model < with_facts
-
-# %% [markdown]
 # Whatever a model should know, the node must put in the messages, every time.
 
 

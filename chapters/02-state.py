@@ -16,7 +16,8 @@
 #
 # The class that you give to `StateGraph` is called the **schema**: it says which keys the state
 # has. This chapter keeps the wiring fixed and changes the schema, so we write the wiring once.
-# `add_sequence` is short for adding each node, with an edge from each to the next.
+# `add_sequence` is short for adding each node, with an edge from each to the next. It takes
+# functions, or `(name, function)` pairs if you want to choose the names.
 
 # %%
 from collections.abc import Callable
@@ -100,11 +101,13 @@ assert run.result["notes"] == ["wants a refund", "paid by card", "arrived broken
 # The nodes are the same as before. Each returns only its own note, in a list, and the schema
 # decides what happens to it.
 #
-# Any function of two arguments can be a reducer, and each key has its own. Suppose that any node
-# may raise a ticket's urgency, but none may lower it. This reducer prints its arguments, so you can
-# watch LangGraph call it.
+# You can write a reducer yourself, as a function of two arguments, and each key has its own.
+# Suppose that any node may raise a ticket's urgency, but none may lower it. LangGraph refuses the
+# built-in `max`, because it cannot read its parameters, so we wrap it. Our version prints its
+# arguments, so you can watch LangGraph call it.
 #
-# **Predict:** the ticket comes in with urgency 1. The nodes write 3, then 2. What is it at the end?
+# **Predict:** the ticket comes in with urgency 1. Two nodes write 3, then 2. What is it at the end,
+# and how often is the reducer called?
 
 
 # %%
@@ -135,7 +138,7 @@ assert result == {"urgency": 3}
 # It is 3. The reducer was called three times for two nodes, because your input is an update too. A
 # key with a reducer starts from the empty value of its type: `0` for an `int`, `[]` for a list.
 #
-# ## Starting again with `Overwrite`
+# ## Clearing the notes
 #
 # When the ticket is closed, its working notes should go. A last node writes an empty list.
 #
@@ -177,9 +180,10 @@ assert result["notes"] == []
 #
 # ## A reducer for conversations
 #
-# A conversation is a list of messages that grows, so `operator.add` looks right for it. But Alice
+# A conversation is a list of messages that grows, so we start with `operator.add`. Alice
 # has typed her card number into the chat, and the desk must blank it out. A message can carry an
-# `id`, and `hide_card` returns a cleaned message with the id of the original.
+# `id`, and `hide_card` returns a cleaned message with the id of the original. `AnyMessage` is the
+# type for a message of any role.
 
 # %%
 import re
@@ -410,7 +414,7 @@ assert "staff_note" in result
 # %% [markdown]
 # The money, and the note about themselves. With one schema, the caller can set every key and read
 # every key. An **input schema** lists the keys that a caller may set, and an **output schema**
-# lists the keys that `invoke` returns. The nodes still work on the whole state.
+# lists the keys that `invoke` returns. The nodes still work on all of `Claim`.
 
 
 # %%
@@ -444,6 +448,27 @@ print(written)
 assert written == [{"staff_note": "large claim, possible fraud"}]
 
 # %% [markdown]
+# A node can have an input schema too, and you may give it one by accident. LangGraph reads the
+# annotation of `state`, and if that is a schema, the node receives only that schema's keys. A plain
+# `dict` leaves it the whole state. This node is `answer` with a narrower annotation.
+
+
+# %%
+def answer_narrowly(state: ClaimInput) -> Claim:
+    print("the node received:", state)
+    return answer(state)
+
+
+result = in_a_row(StateGraph(Claim), review, answer_narrowly).invoke({"amount": 20})
+print(result)
+
+assert result["approved"] is True
+assert result["reply"] == "We will look into it."
+
+# %% [markdown]
+# The claim was approved, but the node could not see that. Annotate `state` with a schema that has
+# every key the node reads.
+#
 # **Try it:** add `approved: bool` to `ClaimInput`. What does the claim for 900 euros get now?
 #
 # ## Which to use
@@ -472,7 +497,8 @@ assert written == [{"staff_note": "large claim, possible fraud"}]
 # - `add_messages` appends new messages and replaces those whose id it already has.
 # - `TypedDict` and dataclass schemas check no types. Pydantic checks what a node is about to read,
 #   and not what the last node wrote.
-# - Input and output schemas choose which keys go in and which come out.
+# - Input and output schemas choose which keys go in and which come out. The annotation of a node's
+#   `state` chooses which keys the node receives.
 #
 # ## Next
 #

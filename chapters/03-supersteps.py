@@ -46,7 +46,8 @@ def write_reply(state: Ticket) -> Ticket:
 
 
 # %% [markdown]
-# First we wire them in a row, as we have so far. `run.steps` lists the nodes of each step, and
+# First we wire them in a row, as we have so far. `run.steps` groups the nodes by step, in
+# alphabetical order within each step. `run.path` is the same names as one flat list.
 # `run.timeline()` shows when each node was at work.
 
 # %%
@@ -107,7 +108,7 @@ assert run.result["reply"] == "Your order is paid and the parcel is lost."
 #
 # The rest of this chapter follows from these three parts.
 #
-# ## A step waits for its slowest node
+# ## A fast branch and a slow one
 #
 # The desk should send a receipt as soon as the payment is confirmed, and that has nothing to do
 # with the parcel. So `send_receipt` gets one edge, from the bank's node. Each node below adds a

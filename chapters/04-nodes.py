@@ -9,7 +9,7 @@
 # to return the right update, and to add a cache, retries, a time limit and an error handler.
 #
 # **You need** chapters 1 to 3: [a first graph](01-first-graph.ipynb),
-# [state and reducers](02-state.ipynb) and [supersteps](03-supersteps.ipynb). You do not need to
+# [state and reducers](02-state.ipynb) and [steps](03-supersteps.ipynb). You do not need to
 # know async Python.
 #
 # **Time:** about 75 minutes, with the six lessons.
@@ -67,6 +67,11 @@ def desk(**options: Any) -> StateGraph:
     return builder
 
 
+# %% [markdown]
+# Unlike `invoke`, `trace` does not raise the error that ends a run. It keeps it in `run.error`, so
+# that you can see how far the run got.
+
+# %%
 calls.clear()
 run = trace(desk().compile(), {"order_id": "A1001"})
 run.show()
@@ -126,25 +131,26 @@ assert len(calls) == 2
 # 1. [Writing a node](../04-node/DefNode.ipynb): sync and async functions, `partial`, and what makes
 #    a node good.
 # 2. [What a node is given](../04-node/Node_Parameters.ipynb): `state`, `config` and `runtime`.
-# 3. [Return only what changed](../04-node/Node_PartialUpdate.ipynb): lists that double and keys
-#    that vanish.
-# 4. [Caching a node](../04-node/Node_Cache.ipynb): keys, expiry, and how Bob gets Alice's answer.
+# 3. [Return only what changed](../04-node/Node_PartialUpdate.ipynb): what belongs in an update.
+# 4. [Caching a node](../04-node/Node_Cache.ipynb): keys, expiry, and where the answers are kept.
 # 5. [Retries and backoff](../04-node/Node_ExpErrRetry.ipynb): how long LangGraph waits, and which
 #    errors it tries again.
 # 6. [Timeouts and error handlers](../04-node/Node_Timeout.ipynb): giving up, and still replying.
 #
-# ## Which one do I need?
+# Do the lessons now, then come back for the table and the questions.
 #
-# | The node | Use | Watch for |
+# ## Which to use
+#
+# | The node | Use | Lesson |
 # |---|---|---|
-# | Needs something fixed at build time | `functools.partial` | Give the node a name. |
-# | Needs something that varies by run | `runtime.context` | It is `None` unless you pass it. |
-# | Needs the run's tags or metadata | `config` | The parameter must have that name. |
-# | Repeats a costly lookup | `cache_policy` and `compile(cache=)` | The key ignores the context. |
-# | Fails now and then | `retry_policy` | Side effects repeat. Set `retry_on`. |
-# | May never answer | `timeout` | Async nodes only, and per attempt. |
-# | Must not end the run when it fails | `error_handler` | The node's edges are not followed. |
-# | Needs what every other node needs | `set_node_defaults` | A timeout rules out sync nodes. |
+# | Needs something fixed at build time | `functools.partial` | 1 |
+# | Needs something that varies by run | `runtime.context` | 2 |
+# | Needs the run's tags or metadata | `config` | 2 |
+# | Repeats a costly lookup | `cache_policy` and `compile(cache=)` | 4 |
+# | Fails now and then | `retry_policy` | 5 |
+# | May never answer | `timeout` | 6 |
+# | Must not end the run when it fails | `error_handler` | 6 |
+# | Needs what every other node needs | `set_node_defaults` | 6 |
 
 # %% [markdown] tags=["quiz"]
 # ## Review questions
@@ -152,7 +158,7 @@ assert len(calls) == 2
 # %% [markdown]
 # ## Summary
 #
-# - A node is a function from the state to a partial update. Give it one job, pass in what it needs,
+# - A node is a function from the state to an update. Give it one job, pass in what it needs,
 #   and return only what changed.
 # - `state` is the data, `config` is the run's settings, and `runtime` is its environment.
 # - A cache can skip a node and a retry can repeat it, so keep side effects in nodes of their own.
