@@ -73,9 +73,8 @@ async def ask_blocking(state: Ticket) -> Ticket:
 
 # %%
 calls = []
-run = trace(desk(ask_blocking, timeout=0.05), {"order_id": "A1003"})
+trace(desk(ask_blocking, timeout=0.05), {"order_id": "A1003"})
 print(calls)
-print("outcome:", type(run.error).__name__ if run.error else run.result["reply"])
 
 assert calls == ["finished"]
 
