@@ -16,6 +16,7 @@ from bootstrap.pip_settings import read_pip_settings, uv_options, uv_variables
 from bootstrap.progress import run, say
 from bootstrap.repair import forget_damaged_packages, make_source_path_ascii
 
+COMPILE_OPTIONS = ["-qq", "-j0", "-x", r"site-packages.*[/\\]tests[/\\]"]
 PROBE = """
 import json, sys, sysconfig
 assert sys.version_info >= (3, 11) and sys.prefix != sys.base_prefix
@@ -42,7 +43,7 @@ def set_up(environment: Environment) -> None:
         make_source_path_ascii(site)
         say("[3/3] Compiling them, so that lessons start quickly")
         # A few libraries ship files that do not compile, so the result is not checked.
-        run_module(environment, "compileall", "-qq", "-j0", site, environment.root / "src")
+        run_module(environment, "compileall", *COMPILE_OPTIONS, site, environment.root / "src")
         environment.mark_ready(base, site)
         say("Ready.")
 

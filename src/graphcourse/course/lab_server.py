@@ -40,10 +40,11 @@ def settings_files(folder: Path) -> dict[str, object]:
             },
         },
         "labconfig/page_config.json": {
+            "buildCheck": False,  # it would call Node.js
             "disabledExtensions": {
                 "jupyterlab-jupytext": True,
                 "@jupyterlab/apputils-extension:announcements": True,
-            }
+            },
         },
     }
 
