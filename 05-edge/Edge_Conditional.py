@@ -122,13 +122,12 @@ assert bob.steps == [["look_up"], ["hold"]]
 # the end of its node's step and sees what that node has just written, which is how it could read
 # `amount` when the input held only an order id.
 #
-# ## Nodes do the work, edges choose the way
+# ## Recording the reason
 #
-# The reviewer would like to know why a refund was held. The router knows why, so it is tempting to
-# have it leave a note in the state.
+# The person who reviews a refund would like to know why it was held. The router knows why, so have
+# it leave a note: `state["reason"] = "over 50 euros"`.
 #
-# **Predict:** a node changes the state by returning an update, and a router's return value is
-# already taken. Will this note reach the result?
+# **Predict:** will the note be in Bob's result?
 
 
 # %%
@@ -150,8 +149,8 @@ assert result == {"order_id": "A1002", "amount": 180, "held": 180}
 # The note is gone, with no error. The router set a key in a dictionary that was made for that one
 # call and then thrown away.
 #
-# Whatever should be kept belongs in a node. Let a node judge the refund and write down its reason,
-# and leave the router only to read the verdict.
+# Whatever should be kept belongs in a node: **nodes do the work, and edges choose the way.** Let a
+# node judge the refund and write down its reason, and leave the router only to read the verdict.
 
 
 # %%

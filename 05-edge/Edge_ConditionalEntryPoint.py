@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Choosing the first node
 #
-# Many messages in the shop's chat window say only "Hello" or "Thanks, bye". A fixed sentence
+# Many messages in the shop's chat window say only "Hello" or "Thanks, bye". A set sentence
 # answers those, and only a real question is worth a call to the model. So there are three nodes,
 # and none of them should always go first. **Can a graph choose before it has run any node?**
 
@@ -95,7 +95,7 @@ assert run.steps == [["split"], ["greet"]]
 # A conditional edge may begin at `START`. This is called a **conditional entry point**. Drop
 # `split`, and move the router there.
 #
-# **Predict:** what does the state hold when the router is called, and what will it make of that?
+# **Predict:** the message is "Hello!" again, and the router is still `by_words`. What happens?
 
 # %%
 builder = desk()
@@ -122,7 +122,8 @@ chat = builder.compile()
 draw(chat)
 
 # %% [markdown]
-# **Predict:** which node gets each of these three messages, and how many steps does each run take?
+# **Predict:** three customers write "Good morning!", "Thanks, bye" and "Hello, where is my order?"
+# Which node gets each message, and how many steps does each run take?
 
 # %%
 messages = ["Good morning!", "Thanks, bye", "Hello, where is my order?"]

@@ -39,8 +39,8 @@ def general(state: Ticket) -> Ticket:
 # ## A router that returns a name
 #
 # A router may return a string, which we call a **label**. If you give no mapping, LangGraph takes
-# the label as the name of the next node. The topics and the teams have the same names, so this
-# looks like all we need.
+# the label as the name of the next node. The topics and the teams have the same names, so the
+# router can return the topic.
 
 
 # %%
@@ -71,8 +71,7 @@ assert run.path == ["open_ticket", "delivery"]
 # [fails at compile](Edge_Normal.ipynb), but this one does not exist until the graph runs.
 #
 # **Predict:** does `invoke` raise an error, send the ticket to some team, or return as if all were
-# well? (`assertLogs`, from Python's `unittest`, collects what LangGraph logs so that we can print
-# it.)
+# well?
 
 # %%
 from unittest import TestCase
@@ -88,8 +87,9 @@ assert "unknown channel branch:to:delivry" in log.output[0]
 
 # %% [markdown]
 # It returns normally, and the ticket waits for ever. The only sign is one warning in the log, which
-# is worth learning to read: "unknown channel branch:to:delivry" means "there is no node called
-# `delivry`".
+# `assertLogs`, from Python's `unittest`, collected so that we could print it. Ignore
+# `__pregel_pull`, a name from inside LangGraph. The part to read is "unknown channel
+# branch:to:delivry", which means "there is no node called `delivry`".
 #
 # ## Say which labels exist
 #
@@ -128,12 +128,12 @@ with expect_error(ValueError, "unknown target 'biling'"):
     builder.compile()
 
 # %% [markdown]
-# ## A label need not be a node's name
+# ## Two more topics
 #
 # The form gains two topics. The accountant takes `refund`, and `spam` needs nobody. A router can
 # return `END` to run no further node, so try that for spam.
 #
-# **Predict:** `END` is built into LangGraph. Does it get past the mapping?
+# **Predict:** the mapping is still `TEAMS`. Does a spam ticket's run end normally?
 
 
 # %%
@@ -150,7 +150,7 @@ with expect_error(KeyError, "__end__"):
 # %% [markdown]
 # No. `END` is the string `"__end__"`, and it is looked up like any other label. You could add
 # `END: END` to the mapping. It is neater to keep the first router, which says what the ticket is,
-# and let the mapping say where it goes.
+# and let the mapping say where it goes: a label need not be a node's name.
 
 # %%
 builder = desk()

@@ -61,7 +61,7 @@ assert builder.edges == inherited().edges
 # %% [markdown]
 # They are the same. `set_entry_point("save")` is `add_edge(START, "save")`, and
 # `set_finish_point("confirm")` is `add_edge("confirm", END)`. Use whichever you like; this course
-# uses `add_edge`, for a reason that you are about to see.
+# uses `add_edge`.
 #
 # ## Moving the entry point
 #
@@ -112,11 +112,12 @@ print(run.path, run.result["saved"])
 assert run.result["saved"] == ["7 Mill Lane"]
 
 # %% [markdown]
-# ## Does a finish point stop the run?
+# ## Moving the finish point
 #
-# For a bulk import of addresses, the shop wants no confirmations. It looks as if one line will do.
+# For a bulk import of addresses, the shop wants no confirmations. Take your colleague's graph and
+# call `set_finish_point("save")`.
 #
-# **Predict:** with `save` as a finish point, does `confirm` run?
+# **Predict:** does `confirm` run?
 
 # %%
 builder = inherited()

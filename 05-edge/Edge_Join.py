@@ -53,7 +53,7 @@ def two_checks() -> StateGraph:
 
 
 # %% [markdown]
-# ## The obvious wiring
+# ## An edge from each branch
 #
 # Draw one edge from the end of each branch.
 
@@ -61,15 +61,15 @@ def two_checks() -> StateGraph:
 builder = two_checks()
 builder.add_edge("check_payment", "approve")
 builder.add_edge("inspect_parcel", "approve")
-eager = builder.compile()
+separate = builder.compile()
 
-draw(eager)
+draw(separate)
 
 # %% [markdown]
 # **Predict:** how many refunds does the customer get?
 
 # %%
-run = trace(eager, {"done": []})
+run = trace(separate, {"done": []})
 run.show()
 
 assert run.steps_of("approve") == [2, 3]
@@ -80,19 +80,22 @@ assert run.steps_of("inspect_parcel") == [2]
 # mean "wait for me". It means "when I finish, run that node in the next step", and each of the two
 # edges did just that.
 #
-# The mistake is easy to miss, because branches of equal length hide it. If the parcel branch led to
-# `approve` straight from `find_parcel`, both edges would ask for the same step, and `approve` would
-# run once. It would break on the day that someone made one branch longer.
+# The mistake is easy to miss, because branches of equal length hide it. Here is the desk before
+# parcels were inspected. Both edges ask for the same step, so `approve` runs once. It breaks on the
+# day that someone makes one branch longer.
 
 # %%
-builder = two_checks()
-builder.add_edge("check_payment", "approve")
-builder.add_edge("find_parcel", "approve")
+builder = StateGraph(Refund)
+builder.add_node(approve)
+for check in (check_payment, find_parcel):
+    builder.add_node(check)
+    builder.add_edge(START, check.__name__)
+    builder.add_edge(check.__name__, "approve")
 
 run = trace(builder.compile(), {"done": []})
-print("approve ran in steps", run.steps_of("approve"))
+print(run.steps)
 
-assert run.steps_of("approve") == [2]
+assert run.steps == [["check_payment", "find_parcel"], ["approve"]]
 
 # %% [markdown]
 # ## Wait for both
@@ -138,13 +141,13 @@ def optional_parcel(*, defer: bool = False) -> StateGraph:
 
 builder = optional_parcel()
 builder.add_edge(["check_payment", "inspect_parcel"], "approve")
-too_patient = builder.compile()
+optional = builder.compile()
 
 # %% [markdown]
 # **Predict:** Chen returns a gift card. How many refunds go out?
 
 # %%
-run = trace(too_patient, {"item": "gift card"})
+run = trace(optional, {"item": "gift card"})
 run.show()
 
 assert run.error is None

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Loops that end
 #
-# The desk sends delivery updates as text messages of at most 60 characters. A draft that is too
+# The desk sends delivery notices as text messages of at most 60 characters. A draft that is too
 # long is shortened and measured again, and nobody knows in advance how many rounds that will take.
 # Some drafts may never fit. **How do you repeat a node, and make sure that the repeating stops?**
 #
@@ -19,23 +19,23 @@ FOR_ALICE = "Order A1001 arrives on Monday. A courier will ring your doorbell. T
 FOR_BOB = "Order A1002 is held at the depot until someone pays the customs fee. Sorry."
 
 
-class Update(TypedDict, total=False):
+class Notice(TypedDict, total=False):
     draft: str
     attempts: int
     outcome: str
 
 
-def shorten(state: Update) -> Update:
+def shorten(state: Notice) -> Notice:
     """Drop the last sentence, unless it is the only one."""
     kept = state["draft"].rsplit(". ", 1)[0].removesuffix(".")
     return {"draft": kept + ".", "attempts": state.get("attempts", 0) + 1}
 
 
-def send(state: Update) -> Update:
+def send(state: Notice) -> Notice:
     return {"outcome": "sent"}
 
 
-def hand_over(state: Update) -> Update:
+def hand_over(state: Notice) -> Notice:
     return {"outcome": "passed to a person"}
 
 
@@ -47,11 +47,11 @@ def hand_over(state: Update) -> Update:
 
 
 # %%
-def fits(state: Update) -> bool:
+def fits(state: Notice) -> bool:
     return len(state["draft"]) <= 60
 
 
-builder = StateGraph(Update)
+builder = StateGraph(Notice)
 builder.add_node(shorten)
 builder.add_node(send)
 builder.add_edge(START, "shorten")
@@ -66,10 +66,11 @@ assert run.path == ["shorten", "shorten", "send"]
 # %% [markdown]
 # Each time round is a new step, which starts from the state that the last one left.
 #
-# Bob's update is next. To be safe, set `recursion_limit` in the config. Despite its name it has
-# nothing to do with recursion in Python: it limits the number of steps in one run.
+# Before Bob's notice, set `recursion_limit` in the config. Despite its name it has nothing to do
+# with recursion in Python: it limits the number of steps in one run. The default is 10,007, so we
+# set our own, of 10.
 #
-# **Predict:** the first sentence of Bob's update has 68 characters. How does this run end?
+# **Predict:** the first sentence of Bob's notice has 68 characters. How does this run end?
 
 # %%
 from langgraph.errors import GraphRecursionError
@@ -93,7 +94,7 @@ MAX_ATTEMPTS = 3
 EXITS = {"good enough": "send", "give up": "hand_over", "again": "shorten"}
 
 
-def review(state: Update) -> str:
+def review(state: Notice) -> str:
     if fits(state):
         return "good enough"
     if state["attempts"] >= MAX_ATTEMPTS:
@@ -101,7 +102,7 @@ def review(state: Update) -> str:
     return "again"
 
 
-builder = StateGraph(Update)
+builder = StateGraph(Notice)
 for node in (shorten, send, hand_over):
     builder.add_node(node)
 builder.add_edge(START, "shorten")
@@ -155,15 +156,15 @@ assert enough.error is None
 from langgraph.managed import RemainingSteps
 
 
-class WatchedUpdate(Update):
+class WatchedNotice(Notice):
     remaining_steps: RemainingSteps
 
 
-def report(state: WatchedUpdate) -> Update:
+def report(state: WatchedNotice) -> Notice:
     return {"outcome": f"{state['remaining_steps']} steps remain"}
 
 
-one_step = StateGraph(WatchedUpdate).add_node(report).add_edge(START, "report").compile()
+one_step = StateGraph(WatchedNotice).add_node(report).add_edge(START, "report").compile()
 limited = one_step.invoke({"draft": FOR_BOB}, {"recursion_limit": 10})["outcome"]
 by_default = one_step.invoke({"draft": FOR_BOB})["outcome"]
 print("limit of 10:", limited)
@@ -172,21 +173,21 @@ print("by default: ", by_default)
 assert (limited, by_default) == ("9 steps remain", "10006 steps remain")
 
 # %% [markdown]
-# So the default limit is 10,007. If `shorten` called a model and you had set no limit, Bob's first
+# There is the default of 10,007. If `shorten` called a model and you had set no limit, Bob's first
 # run would have made some ten thousand calls before it failed.
 #
-# Now use the number in the router. Giving up takes two of the remaining steps: one for `hand_over`,
-# and the spare one that you met above. So go round again only while more than two remain.
+# Now use the number in the router. A run of *n* steps needs a limit of *n* + 1, so the one step of
+# `hand_over` needs two to remain. Go round again only while more than two do.
 
 
 # %%
-def review_in_time(state: WatchedUpdate) -> str:
+def review_in_time(state: WatchedNotice) -> str:
     print(f"attempt {state['attempts']}: {state['remaining_steps']} steps remain")
     label = review(state)
     return "give up" if label == "again" and state["remaining_steps"] <= 2 else label
 
 
-builder = StateGraph(WatchedUpdate)
+builder = StateGraph(WatchedNotice)
 for node in (shorten, send, hand_over):
     builder.add_node(node)
 builder.add_edge(START, "shorten")
@@ -208,5 +209,5 @@ assert (result["attempts"], result["outcome"]) == (2, "passed to a person")
 # - `RemainingSteps` lets a router leave the loop before the limit is reached.
 #
 # **Try it:** break the counter by deleting `+ 1` in `shorten`, then build `two_exits` again and
-# trace Bob's update with a limit of 10. What stops the run? Where does `run.show()` give the bug
+# trace Bob's notice with a limit of 10. What stops the run? Where does `run.show()` give the bug
 # away?

@@ -1,9 +1,10 @@
 # %% [markdown]
 # # A fixed chain
 #
-# Alice asks the support desk what her order will cost. The answer takes three jobs: look up the
-# price, add the postage, write the reply. Each job needs the result of the one before it.
-# **What makes the three run in that order?**
+# Alice asks what her order will cost. The desk looks up the price, adds the postage and writes the
+# reply: three nodes in a row, as in chapter 1. Even so short a chain is easy to wire wrongly, and
+# you would rather hear of that from `compile` than from Alice. **Which mistakes does `compile`
+# catch?**
 
 # %%
 from typing import TypedDict
@@ -36,104 +37,100 @@ def write_reply(state: Quote) -> Quote:
 
 
 # %% [markdown]
-# ## Nodes alone
+# ## The chain
 #
-# Add the nodes in the right order, and tell the graph where to start.
+# `add_edge(a, b)` means "whenever `a` finishes, run `b` in the next step". This is a **plain
+# edge**, also called a normal or static edge. It is followed every time, whatever the state holds.
 
 
 # %%
 def three_nodes() -> StateGraph:
-    """The three nodes, with an edge from START to the first."""
+    """The three nodes, with an edge from START to the first and from the last to END."""
     builder = StateGraph(Quote)
-    builder.add_node(look_up)
-    builder.add_node(add_postage)
-    builder.add_node(write_reply)
+    for node in (look_up, add_postage, write_reply):
+        builder.add_node(node)
     builder.add_edge(START, "look_up")
+    builder.add_edge("write_reply", END)
     return builder
 
 
-# %% [markdown]
-# **Predict:** does Alice get her reply, does the graph raise an error, or neither?
-
-# %%
-result = three_nodes().compile().invoke({"order_id": "A1001"})
-print(result)
-
-assert result == {"order_id": "A1001", "price": 24}
-
-# %% [markdown]
-# Neither. `add_node` makes a node available, and that is all it does. No edge leads on from
-# `look_up`, so after one step there was nothing left to run and the graph returned what it had.
-# `compile` does not mind nodes that cannot be reached.
-#
-# ## Connect them
-#
-# `add_edge(a, b)` means "whenever `a` finishes, run `b` in the next step". This is a **plain
-# edge**, also called a normal or static edge. It is followed every time, whatever the state holds.
-#
-# Here are the missing edges, one of them with a slip of the finger.
-#
-# **Predict:** which call notices, `add_edge`, `compile` or `invoke`?
-
-# %%
 builder = three_nodes()
 builder.add_edge("look_up", "add_postage")
-builder.add_edge("add_postage", "write_replay")
-
-with expect_error(ValueError, "unknown node `write_replay`"):
-    builder.compile()
-
-# %% [markdown]
-# `compile` does. `add_edge` only notes down the two names, since you might add the node later.
-# `compile` has the whole graph to check them against, so the slip never reaches a customer.
-#
-# Now with the name spelt correctly, and with the edges written last to first, to see whether that
-# matters.
-
-# %%
-builder = three_nodes()
-builder.add_edge("write_reply", END)
 builder.add_edge("add_postage", "write_reply")
-builder.add_edge("look_up", "add_postage")
 chain = builder.compile()
-
 draw(chain)
 
-# %%
 run = trace(chain, {"order_id": "A1001"})
-run.show()
+print(run.result["reply"])
 
 assert run.steps == [["look_up"], ["add_postage"], ["write_reply"]]
 assert run.result["reply"] == "Order A1001 comes to 29 euros."
 
 # %% [markdown]
-# One node runs in each step, and each reads what the one before it wrote. The order comes from
-# where the edges point. The order of the lines that add them plays no part.
+# ## A misspelt edge
 #
-# ## A shorter way to write it
+# Wire it again, with a slip of the finger in the last name.
+
+# %%
+misspelt = three_nodes()
+misspelt.add_edge("look_up", "add_postage")
+misspelt.add_edge("add_postage", "write_replay")
+print(*sorted(misspelt.edges), sep="\n")
+
+# %% [markdown]
+# **Predict:** `add_edge` raised no error. Does `compile` notice, or `invoke`, or neither?
+
+# %%
+with expect_error(ValueError, "unknown node `write_replay`"):
+    misspelt.compile()
+
+# %% [markdown]
+# `compile` does. `add_edge` only notes down the two names, since you might add the node later.
+# `compile` has the whole graph to check them against, so the slip never reaches a customer.
 #
-# `add_sequence`, which you have met before, makes the same chain: it adds a list of nodes and a
-# plain edge from each to the next. Here the order of the list does matter, and you still say where
-# the chain starts.
+# ## A missing edge
+#
+# This time, forget the edge from `add_postage` to `write_reply`.
+
+# %%
+broken = three_nodes()
+broken.add_edge("look_up", "add_postage")
+print(*sorted(broken.edges), sep="\n")
+
+# %% [markdown]
+# **Predict:** does `compile` notice, or `invoke`, or neither?
+
+# %%
+run = trace(broken.compile(), {"order_id": "A1001"})
+run.show()
+
+assert run.error is None
+assert run.result == {"order_id": "A1001", "price": 24, "total": 29}
+
+# %% [markdown]
+# Neither, and Alice gets no reply. `compile` does not mind a node that cannot be reached. A run is
+# over when no node is due, whether or not it has come to `END`, so after two steps the graph
+# returned what it had.
+#
+# ## Leave no edge to forget
+#
+# For a plain chain, let `add_sequence` write the edges between the nodes. You still say where the
+# chain starts. Then check the path in a test, since `compile` will not.
 
 # %%
 builder = StateGraph(Quote)
 builder.add_sequence([look_up, add_postage, write_reply])
 builder.add_edge(START, "look_up")
 
-short = trace(builder.compile(), {"order_id": "A1001"})
-print(short.path)
+run = trace(builder.compile(), {"order_id": "A1001"})
+print(run.path)
 
-assert short.steps == run.steps
-assert short.result == run.result
+assert run.path == ["look_up", "add_postage", "write_reply"]
 
 # %% [markdown]
-# This version has no edge to `END` and finishes all the same. A run is over when no node is due to
-# run. An edge to `END` tells whoever reads your code that you meant the path to stop there.
-#
 # ## Remember
 #
-# - Edges decide what runs and when. The order in which you add things does not.
+# - A plain edge is followed every time its node finishes.
 # - An edge to an unknown node fails at `compile`.
 # - A missing edge does not fail: the run ends early. If a key is missing from a result, look at the
 #   path that the run took.

@@ -42,8 +42,8 @@ TOOLS = [find_order, track_parcel]
 # stand-in picks a tool by matching words. Its messages have the real form, but its choices say
 # nothing about how well a real model chooses.)
 #
-# **Predict:** the model is on a server somewhere, and `ORDERS` is here. Can its reply say where
-# Alice's order is?
+# **Predict:** we send Alice's question to a model with these two tools. Does its reply say where
+# her order is?
 
 # %%
 question = HumanMessage("Where is order A1001?")
@@ -161,7 +161,8 @@ assert run.result["messages"][-1].type == "ai"
 # from the result of the first. To see that run, we give the stand-in a script of replies. A `Call`
 # in the script is a tool call. The tools still run for real.
 #
-# **Predict:** how many steps will this run take? And a run in which the model needs no tool?
+# **Predict:** the model calls `find_order`, then `track_parcel`, then answers. How many steps is
+# that? And a run in which it needs no tool?
 
 # %%
 two_rounds = [

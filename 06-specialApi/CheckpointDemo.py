@@ -36,7 +36,8 @@ builder.add_edge(START, "add_up")
 forgetful = builder.compile()
 
 # %% [markdown]
-# **Predict:** `items` has a reducer that appends. What is the second offer?
+# **Predict:** `items` has a reducer that appends. We run the graph with the teapot, and then with
+# the cups. What is the second offer?
 
 # %%
 forgetful.invoke({"items": ["teapot"]})
@@ -64,9 +65,11 @@ with expect_error(ValueError, "thread_id"):
 # %% [markdown]
 # One graph serves every customer, so it has to be told whose state to load. A **thread** is one
 # conversation's series of checkpoints, and has nothing to do with Python's threads. You choose its
-# name, and pass it in the config as `thread_id`.
+# name, and pass it as `thread_id` under `configurable`, the part of the config for settings that
+# the graph's own parts read.
 #
-# **Predict:** Bob writes between Alice's two messages. What is in her second offer?
+# **Predict:** Alice and Bob each have a thread. She returns the teapot, he returns a bell, and then
+# she adds the cups. What is in her second offer?
 
 # %%
 graph = builder.compile(checkpointer=InMemorySaver())

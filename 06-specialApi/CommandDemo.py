@@ -1,21 +1,94 @@
 # %% [markdown]
 # # Writing and routing in one move
 #
-# The support desk has two specialists, one for parcels and one for refunds. In front of them sits a
-# `decision_agent`. It reads the conversation, notes who is in charge, and either hands over to a
-# specialist or closes the ticket. Its note and its choice of way are the same decision. **Can one
-# function both update the state and say where to go next?**
+# The support desk decides whether a refund is approved, and whether to go on and pay it. With a
+# conditional edge, a node writes the verdict and a router reads it back, although the two are one
+# decision. **Can one function both update the state and say where to go next?**
 #
-# The agents here are plain functions that look for a word, so that you can predict every move.
+# ## Return a Command
+#
+# A node may return a **Command** in place of a dictionary. Its `update` is that dictionary, and
+# goes through the reducers as usual. Its `goto` names the node to run in the next step.
 
 # %%
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, TypedDict
 
-from langchain_core.messages import AIMessage, HumanMessage
-from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
 
 from graphcourse import draw, trace
+
+
+class Claim(TypedDict, total=False):
+    amount: int
+    approved: bool
+    paid: int
+
+
+def check(state: Claim) -> Command[Literal["pay", "__end__"]]:
+    if state["amount"] > 50:
+        return Command(update={"approved": False}, goto=END)
+    return Command(update={"approved": True}, goto="pay")
+
+
+def pay(state: Claim) -> Claim:
+    return {"paid": state["amount"]}
+
+
+# %%
+def claims(first: Callable) -> CompiledStateGraph:
+    builder = StateGraph(Claim)
+    builder.add_node("check", first)
+    builder.add_node(pay)
+    builder.add_edge(START, "check")
+    return builder.compile()
+
+
+draw(claims(check))
+result = claims(check).invoke({"amount": 24})
+print(result)
+
+assert result == {"amount": 24, "approved": True, "paid": 24}
+assert claims(check).invoke({"amount": 180}) == {"amount": 180, "approved": False}
+assert "pay" in [edge.target for edge in claims(check).get_graph().edges]
+
+# %% [markdown]
+# `check` wrote `approved` and reached `pay`, with no edge between them. The arrows in the picture
+# come from its return annotation, where `"__end__"` is the value of `END`. Where you cannot
+# annotate, list the targets with `add_node(..., destinations=(...))`.
+#
+# **Predict:** keep the annotation, and misspell the `goto` as `"pya"`. Is there an error?
+
+# %%
+from unittest import TestCase
+
+
+def misspelt(state: Claim) -> Command[Literal["pay", "__end__"]]:
+    return Command(update={"approved": True}, goto="pya")
+
+
+with TestCase().assertLogs("langgraph", "WARNING") as log:
+    result = claims(misspelt).invoke({"amount": 24})
+print(result, log.output[0], sep="\n")
+
+assert result == {"amount": 24, "approved": True}
+assert "unknown channel branch:to:pya" in log.output[0]
+
+# %% [markdown]
+# No: a warning in the log, and a refund that is approved and never paid. On
+# [a router](../05-edge/Edge_ConditionalV2.ipynb), a `Literal` turns a misspelt label into an error.
+# A `goto` is not checked against it, so test every path.
+#
+# ## Handing over
+#
+# A larger desk has two specialists, one for parcels and one for refunds. They are plain functions,
+# and each signs its message with its name.
+
+# %%
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.graph import MessagesState
 
 
 class Ticket(MessagesState):
@@ -23,44 +96,41 @@ class Ticket(MessagesState):
     task_completed: bool
 
 
-def parcel_agent(state: Ticket) -> dict:
-    return {"messages": [AIMessage("Your parcel arrives on Friday.", name="parcel_agent")]}
+def parcels(state: Ticket) -> dict:
+    return {"messages": [AIMessage("Your parcel arrives on Friday.", name="parcels")]}
 
 
-def refund_agent(state: Ticket) -> dict:
-    return {"messages": [AIMessage("I have refunded 12 euros.", name="refund_agent")]}
+def refunds(state: Ticket) -> dict:
+    return {"messages": [AIMessage("I have refunded 12 euros.", name="refunds")]}
 
 
 def still_needed(state: Ticket) -> str | None:
     """The first specialist that the customer asked for and that has not answered yet."""
     request = state["messages"][0].text
     answered = {message.name for message in state["messages"]}
-    for word, agent in [("parcel", "parcel_agent"), ("refund", "refund_agent")]:
-        if word in request and agent not in answered:
-            return agent
+    for word, specialist in [("parcel", "parcels"), ("refund", "refunds")]:
+        if word in request and specialist not in answered:
+            return specialist
     return None
 
 
 # %% [markdown]
-# ## Return a Command
-#
-# A node may return a **Command** in place of a dictionary. Its `update` is that dictionary, and
-# goes through the reducers as usual. Its `goto` names the node to run in the next step.
+# In front of them sits a `decision_agent`, which notes who is in charge and either hands over or
+# closes the ticket. In a real desk a model would make that choice. Ours looks for a word, so that
+# you can predict every move.
+
 
 # %%
-from langgraph.types import Command
-
-
-def decision_agent(state: Ticket) -> Command[Literal["parcel_agent", "refund_agent", "__end__"]]:
-    agent = still_needed(state)
-    note = f"Handing over to {agent}." if agent else "Closing the ticket."
+def decision_agent(state: Ticket) -> Command[Literal["parcels", "refunds", "__end__"]]:
+    specialist = still_needed(state)
+    note = f"Handing over to {specialist}." if specialist else "Closing the ticket."
     return Command(
         update={
             "messages": [AIMessage(note, name="decision_agent")],
-            "current_agent": agent or "nobody",
-            "task_completed": agent is None,
+            "current_agent": specialist or "nobody",
+            "task_completed": specialist is None,
         },
-        goto=agent or END,
+        goto=specialist or END,
     )
 
 
@@ -68,37 +138,45 @@ def desk(decide: Callable) -> StateGraph:
     """Every specialist reports back. No edge leaves `decision_agent`."""
     builder = StateGraph(Ticket)
     builder.add_node("decision_agent", decide)
-    builder.add_node(parcel_agent)
-    builder.add_node(refund_agent)
+    builder.add_node(parcels)
+    builder.add_node(refunds)
     builder.add_edge(START, "decision_agent")
-    builder.add_edge("parcel_agent", "decision_agent")
-    builder.add_edge("refund_agent", "decision_agent")
+    builder.add_edge("parcels", "decision_agent")
+    builder.add_edge("refunds", "decision_agent")
     return builder
 
 
 # %% [markdown]
-# ## A leftover edge
-#
-# Suppose the desk once handled only refunds, and an edge from those days is still in the code. It
-# looks harmless, now that the Command says where to go.
+# The desk once handled only refunds, and still has a plain edge from `decision_agent` to `refunds`.
+# Run it with that edge, and note each `goto` on the way.
 #
 # **Predict:** Bob only asks where his parcel is. Does he get a refund?
 
 # %%
 from langgraph.errors import GraphRecursionError
 
-builder = desk(decision_agent)
-builder.add_edge("decision_agent", "refund_agent")  # the leftover
+gotos: list[str] = []
+
+
+def decide_and_note(state: Ticket) -> Command:
+    command = decision_agent(state)
+    gotos.append(command.goto)
+    return command
+
+
+builder = desk(decide_and_note)
+builder.add_edge("decision_agent", "refunds")
 
 bob = {"messages": [HumanMessage("Where is my parcel?")]}
 run = trace(builder.compile(), bob, {"recursion_limit": 6})
-for number, nodes in enumerate(run.steps, start=1):
-    print(number, nodes)
+chosen = dict(zip(run.steps_of("decision_agent"), gotos, strict=True))
+for step, nodes in enumerate(run.steps, start=1):
+    print(step, nodes, f"goto={chosen[step]}" if step in chosen else "")
 print(type(run.error).__name__)
 
-assert run.steps[1] == ["parcel_agent", "refund_agent"]
-assert run.state_after(3)["task_completed"]  # so step 3 said goto=END
-assert run.steps_of("refund_agent") == [2, 4, 6]
+assert chosen == {1: "parcels", 3: END, 5: END}
+assert run.steps[1] == ["parcels", "refunds"]
+assert run.steps_of("refunds") == [2, 4, 6]
 assert isinstance(run.error, GraphRecursionError)
 
 # %% [markdown]
@@ -119,30 +197,14 @@ run = trace(graph, alice)
 run.show()
 
 assert run.steps_of("decision_agent") == [1, 3, 5]
-assert run.steps_of("parcel_agent") == [2]
-assert run.steps_of("refund_agent") == [4]
-assert run.state_after(1)["current_agent"] == "parcel_agent"
+assert run.steps_of("parcels") == [2]
+assert run.steps_of("refunds") == [4]
+assert run.state_after(1)["current_agent"] == "parcels"
 assert [run.state_after(step)["task_completed"] for step in (1, 3, 5)] == [False, False, True]
-assert "refund_agent" not in trace(graph, bob).path
+assert "refunds" not in trace(graph, bob).path
 
 # %% [markdown]
 # Each hand-over wrote three keys and chose the next node, and Bob no longer gets a refund.
-#
-# The picture has arrows out of `decision_agent`, though we added none. LangGraph read them from the
-# return annotation, `Command[Literal[...]]`, where `"__end__"` is the value of `END`. Here is the
-# same node behind a `lambda`, which has no annotation.
-
-# %%
-unlabelled = desk(lambda state: decision_agent(state)).compile()
-draw(unlabelled)
-
-assert "parcel_agent" in [edge.target for edge in graph.get_graph().edges]
-assert "parcel_agent" not in [edge.target for edge in unlabelled.get_graph().edges]
-assert trace(unlabelled, alice).path == run.path
-
-# %% [markdown]
-# It runs the same, but the picture would tell your colleagues that no specialist is ever called.
-# Where you cannot annotate, list the targets with `add_node(..., destinations=(...))`.
 #
 # ## Command or conditional edge?
 #
@@ -155,7 +217,7 @@ def only_write(state: Ticket) -> dict:
     return decision_agent(state).update
 
 
-def route(state: Ticket) -> Literal["parcel_agent", "refund_agent", "__end__"]:
+def route(state: Ticket) -> Literal["parcels", "refunds", "__end__"]:
     return END if state["task_completed"] else state["current_agent"]
 
 
@@ -174,6 +236,7 @@ assert trace(with_router, alice).steps == run.steps
 # | The way is chosen by | a router, after the node | the node itself |
 # | The choice can use | only what was written to the state | the node's local variables too |
 # | The node knows its neighbours' names | no, so it fits into other graphs | yes |
+# | A misspelt name | raises, given a mapping or `Literal` | only logs, even with a `Literal` |
 # | Best when | the way follows from the state | the update and the way are one decision |
 #
 # Start with a conditional edge. Move to a Command when the router only repeats what the node has
@@ -184,8 +247,8 @@ assert trace(with_router, alice).steps == run.steps
 # - `Command(update=..., goto=...)` writes to the state and picks the next node in one return value.
 # - `goto` adds to the node's edges, even when it is `END`. A node that routes by Command should
 #   have no edge out of it, unless you want that edge to fire every time.
-# - Annotate the node with `Command[Literal[...]]`, or the picture will be wrong.
+# - Annotate the node with `Command[Literal[...]]` for the picture. It does not catch a misspelt
+#   `goto`.
 #
-# **Try it:** `goto` also takes a list. Make `decision_agent` go to
-# `["parcel_agent", "refund_agent"]` whenever `agent` is set. How many steps does Alice's ticket
-# take now?
+# **Try it:** `goto` also takes a list. Make `decision_agent` go to `["parcels", "refunds"]`
+# whenever `specialist` is set. How many steps does Alice's ticket take now?

@@ -129,7 +129,7 @@ assert len(outbox) == 1
 # %% [markdown]
 # `ask` is still in both runs, but now it does nothing that matters twice.
 #
-# ## Check the answer
+# ## An answer from a form
 #
 # The answer comes from outside your program, perhaps from a form.
 #

@@ -1,10 +1,11 @@
 # %% [markdown]
-# # What a run is given
+# # Keys, databases and saved state
 #
-# One graph answers customers for both the teahouse and the bike shop. Each shop has its own order
-# database, its own choice of model and its own secret key for the courier's API, so a node cannot
-# take these from globals. They have to arrive with the run. **Should they go in the state, next to
-# the order id?**
+# In [chapter 4](../04-node/Node_Parameters.ipynb) you moved a shop from the state to the context,
+# to keep its secret out of the result. Now the teahouse and the bikeshop each bring a real
+# database, a choice of model and a key for the courier's API, and the desk is about to start saving
+# its conversations. A colleague would keep all three in the state, and hide them with an output
+# schema. **What goes wrong once the state is saved?**
 
 # %%
 import sqlite3
@@ -16,7 +17,7 @@ from graphcourse import chat_model, draw, expect_error
 
 
 def open_orders(status: str) -> sqlite3.Connection:
-    """A database in memory with one order, usable from whichever thread runs a node."""
+    """A database in memory with one order, which any node may use."""
     database = sqlite3.connect(":memory:", check_same_thread=False)
     database.execute("CREATE TABLE orders (id TEXT, status TEXT)")
     database.execute("INSERT INTO orders VALUES ('A1001', ?)", [status])
@@ -36,77 +37,62 @@ TEA_KEY, BIKE_KEY = "made-up-tea-key", "made-up-bike-key"  # real ones come from
 tea_orders, bike_orders = open_orders("shipped"), open_orders("being packed")
 
 # %% [markdown]
-# ## Everything in the state
+# ## Saving the state
 #
-# It is the obvious place, since every node can read it.
-#
-# **Predict:** the web server sends the result of `invoke` to the customer's browser. What is in it?
-
+# A **checkpointer** stores the state after each step. It files it under a **thread**, which is one
+# conversation. You name the thread in `configurable`, the part of the config for settings that the
+# graph's own parts read. [Remembering between runs](CheckpointDemo.ipynb) explains all three. Here
+# we only look at what gets stored, so the graph's one node does nothing.
 
 # %%
+from langgraph.checkpoint.memory import InMemorySaver
+
+
 class Everything(TypedDict, total=False):
     order_id: str
-    status: str
     model_name: str
     api_key: str
     database: sqlite3.Connection
 
 
-def look_up_in_state(state: Everything) -> Everything:
-    return {"status": status_of(state["database"], state["order_id"])}
+class Public(TypedDict):
+    order_id: str
 
 
-crowded = StateGraph(Everything).add_node(look_up_in_state).add_edge(START, "look_up_in_state")
-everything: Everything = {
-    "order_id": "A1001",
-    "model_name": "small-model",
-    "api_key": TEA_KEY,
-    "database": tea_orders,
-}
-result = crowded.compile().invoke(everything)
-print(list(result))
-
-assert result["api_key"] == TEA_KEY
-
-# %% [markdown]
-# The answer, and the shop's key with it. An output schema would hide the key from this result, but
-# the state travels further than that. It can be [streamed](StreamDemo.ipynb) to whoever is
-# watching, and it can be saved.
-#
-# Saving is what a **checkpointer** does: it stores the state after each step, under a `thread_id`
-# that names the conversation. It has [a lesson of its own](CheckpointDemo.ipynb). For now, see what
-# happens on the day that somebody turns one on.
-
-# %%
-from langgraph.checkpoint.memory import InMemorySaver
-
+crowded = StateGraph(Everything, output_schema=Public)
+crowded.add_node("nothing", lambda state: None).add_edge(START, "nothing")
 thread = {"configurable": {"thread_id": "alice"}}
 
 with expect_error(TypeError, "not msgpack serializable"):
-    crowded.compile(checkpointer=InMemorySaver()).invoke(everything, thread)
+    crowded.compile(checkpointer=InMemorySaver()).invoke({"database": tea_orders}, thread)
 
 # %% [markdown]
-# An open connection cannot be turned into bytes. The key can, which is worse, because nothing
-# warns you. Here is a graph that does nothing at all, with the key in its state. `saver.list` reads
-# back what was stored.
+# The checkpointer turns the state into bytes, in a format called msgpack, and an open connection
+# cannot be turned into bytes. So leave out the database and try the key. `saver.list` reads back
+# what was stored.
+#
+# **Predict:** the output schema has only `order_id`. Is the key in the result? Is it in storage?
 
 # %%
-idle = StateGraph(Everything).add_node("nothing", lambda state: None).add_edge(START, "nothing")
 saver = InMemorySaver()
-idle.compile(checkpointer=saver).invoke({"order_id": "A1001", "api_key": TEA_KEY}, thread)
+with_key: Everything = {"order_id": "A1001", "api_key": TEA_KEY}
+result = crowded.compile(checkpointer=saver).invoke(with_key, thread)
 
 stored = str(list(saver.list(thread)))
+print("result:", result)
 print("key in storage:", TEA_KEY in stored)
 
+assert result == {"order_id": "A1001"}
 assert TEA_KEY in stored
 
 # %% [markdown]
-# ## Put them in the context
+# The result is clean, but the key is in storage, and nothing warned you. An output schema filters
+# what `invoke` returns, and not what is saved.
 #
-# You met the **context** in [chapter 4](../04-node/Node_Parameters.ipynb), and this is what it is
-# for. It holds what the caller gives a run to work *with*, and the state keeps what the run works
-# *on*. Describe it in a dataclass, and name that as the graph's `context_schema`. A node that has a
-# `runtime` parameter finds it in `runtime.context`.
+# ## A model, a key and a database in the context
+#
+# The context holds what a run works *with*, and the state what it works *on*. As in chapter 4, a
+# dataclass is the graph's `context_schema`, and nodes read it from `runtime.context`.
 
 # %%
 from dataclasses import dataclass, field
@@ -170,7 +156,7 @@ assert TEA_KEY not in str(tea)
 # Each run used its own shop's database, key and model, and the result holds only the ticket. (The
 # model names are made up. The offline stand-in answers to any name.)
 #
-# ## The context is not saved
+# ## What is saved now?
 #
 # Turn the checkpointer on again.
 
@@ -187,18 +173,26 @@ assert "shipped" in stored
 assert TEA_KEY not in stored
 
 # %% [markdown]
-# The connection is no trouble now, and the key stays out of storage.
+# The connection is no trouble now, and the key stays out of storage. The context is not saved, so
+# pass it with every run, even on the same thread.
 #
-# **Predict:** Alice asks again in the same conversation, and this time we leave out `context=`.
-# Which shop's database does `look_up` use?
+# The config also arrives with each run, and some code puts a key there, beside `thread_id`.
+#
+# **Predict:** does a key in `configurable` reach storage?
 
 # %%
-with expect_error(AttributeError, "'NoneType' object has no attribute 'database'"):
-    remembering.invoke({"order_id": "A1001"}, thread)
+saver = InMemorySaver()
+config = {"configurable": {"thread_id": "alice", "api_key": TEA_KEY}}
+builder.compile(checkpointer=saver).invoke({"order_id": "A1001"}, config, context=teahouse)
+
+metadata = next(saver.list(thread)).metadata
+print("key in storage:", TEA_KEY in str(metadata))
+
+assert metadata["api_key"] == TEA_KEY
 
 # %% [markdown]
-# Neither. A context lasts for one run, and `context_schema` only describes it. If you pass none,
-# `runtime.context` is `None`.
+# It does. Strings in `configurable` are copied into the metadata that is stored with the state. Of
+# the three places, only the context keeps a key out of storage.
 #
 # ## Who can change it?
 #
@@ -223,11 +217,12 @@ with expect_error(FrozenInstanceError, "database"):
 # %% [markdown]
 # ## Remember
 #
-# - State is what the nodes work on. It is returned, streamed and saved, so keys and connections do
-#   not belong in it.
-# - Context is what the caller provides: declare it with `context_schema`, pass it with `context=`
-#   and read it from `runtime.context`.
+# - State is saved, whatever the output schema says. A connection in it stops the run, and a key in
+#   it ends up in storage. So does a key in `configurable`.
+# - Put a model's name, a key and a database in the context: declare it with `context_schema`, pass
+#   it with `context=` and read it from `runtime.context`.
 # - Context is not saved. Pass it with every run, and freeze it so that no node reassigns a field.
 #
-# **Try it:** the config looks like another home for the key. Add `"api_key": TEA_KEY` beside
-# `thread_id`, and run the cell under "The context is not saved" again. Does its assert still hold?
+# **Try it:** make `look_up` add `shop.api_key` to the end of `status`, as a careless debugging line
+# might. Build the graph again and run the first cell under "What is saved now?". Does the context
+# still protect the key?

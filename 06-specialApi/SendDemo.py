@@ -85,45 +85,63 @@ def send_jobs(state: Card) -> list[Send]:
     ]
 
 
-run = trace(card_graph(send_jobs), order)
+result = card_graph(send_jobs).invoke(order)
+print(result["text"])
+
+assert len(result["jokes"]) == 3
+
+# %% [markdown]
+# (The jokes come from a template in the offline stand-in.) To keep the trace short, swap in a
+# worker whose "joke" is the bare subject.
+
+
+# %%
+def echo(job: dict[str, str]) -> Card:
+    return {"jokes": [job["subject"]]}
+
+
+run = trace(card_graph(send_jobs, echo), order)
 run.show()
-print(run.result["text"])
 
 assert run.steps_of("write_joke") == [1, 1, 1]
 assert run.steps_of("print_card") == [2]
-assert len(run.result["jokes"]) == 3
 
 # %% [markdown]
-# Three workers ran in step 1, and `print_card` ran once, after all of them. (The jokes come from a
-# template in the offline stand-in.) This shape is called **map-reduce**: *map* the same work over
-# every item, then *reduce* the results to one.
+# Three workers ran in step 1, and `print_card` ran once, after all of them. This shape is called
+# **map-reduce**: *map* the same work over every item, then *reduce* the results to one.
 #
 # ## Whose joke comes first?
 #
-# A real model answers some requests sooner than others. To force the worst case, make each worker
-# wait for the one sent after it. A `threading.Event` is a flag that one worker can wait for and
-# another can set.
-#
-# **Predict:** the biscuits will finish first and the teapots last. Which is first on the card?
+# A real model answers some requests sooner than others. The helper below makes workers that finish
+# in reverse order, and note it in `finished`. Run it; you may skip reading it.
 
 # %%
 import threading
+from itertools import pairwise
 
-done = {subject: threading.Event() for subject in order["subjects"]}
-waits_for = {"teapots": "cups", "cups": "biscuits"}
+
+def last_one_first(subjects: list[str], finished: list[str]) -> Callable:
+    """A worker that waits for the one sent after it."""
+    done = {subject: threading.Event() for subject in subjects}
+    waits_for = dict(pairwise(subjects))
+
+    def worker(job: dict[str, str]) -> Card:
+        subject = job["subject"]
+        if subject in waits_for:
+            assert done[waits_for[subject]].wait(timeout=60)
+        finished.append(subject)
+        done[subject].set()
+        return echo(job)
+
+    return worker
+
+
+# %% [markdown]
+# **Predict:** the biscuits will finish first and the teapots last. Which is first on the card?
+
+# %%
 finished: list[str] = []
-
-
-def last_one_first(job: dict[str, str]) -> Card:
-    subject = job["subject"]
-    if subject in waits_for:
-        assert done[waits_for[subject]].wait(timeout=60)
-    finished.append(subject)
-    done[subject].set()
-    return {"jokes": [subject]}
-
-
-result = card_graph(send_jobs, last_one_first).invoke(order)
+result = card_graph(send_jobs, last_one_first(order["subjects"], finished)).invoke(order)
 print("finished:   ", finished)
 print("on the card:", result["jokes"])
 
@@ -131,35 +149,43 @@ assert finished == ["biscuits", "cups", "teapots"]
 assert result["jokes"] == ["teapots", "cups", "biscuits"]
 
 # %% [markdown]
-# The teapots. Writes are merged when the step ends, in the order of the Sends, so you need not sort
-# the results. The cell also shows that the workers overlap: had they run one after another, the
-# first would have waited in vain.
+# The teapots. The workers' writes are merged when the step ends, in the order of the Sends, so you
+# need not sort the results. (The order by name in [chapter 3](../chapters/03-supersteps.ipynb) is
+# for nodes that were started by edges.)
 #
 # ## Not too many at once
 #
 # A model's provider limits how many requests you may make, and a large order could pass that limit.
-# `max_concurrency`, at the top level of the config, caps how many workers run at a time. These
-# workers count how many are busy. The `Barrier` holds each one until a second has arrived.
+# Here is another helper that you may skip. Its workers note in `counts` how many of them are busy.
 
 # %%
 import time
 
-busy: set[str] = set()
+
+def head_count(counts: list[int]) -> Callable:
+    """A worker that notes how many are busy as it starts."""
+    busy: set[str] = set()
+    pair = threading.Barrier(2)
+
+    def worker(job: dict[str, str]) -> Card:
+        busy.add(job["subject"])
+        counts.append(len(busy))
+        pair.wait(timeout=60)  # wait until another worker is busy too
+        time.sleep(0.1)  # leave time for a third to start, if it is allowed to
+        busy.remove(job["subject"])
+        return echo(job)
+
+    return worker
+
+
+# %% [markdown]
+# `max_concurrency`, at the top level of the config, caps how many workers run at a time.
+
+# %%
 counts: list[int] = []
-pair = threading.Barrier(2)
-
-
-def count_workers(job: dict[str, str]) -> Card:
-    busy.add(job["subject"])
-    counts.append(len(busy))
-    pair.wait(timeout=60)
-    time.sleep(0.1)  # leave time for a third worker to start, if it is allowed to
-    busy.remove(job["subject"])
-    return {"jokes": [job["subject"]]}
-
-
 large: Card = {"customer": "Bob", "subjects": ["tea", "cups", "jugs", "trays", "tins", "spoons"]}
-run = trace(card_graph(send_jobs, count_workers), large, {"max_concurrency": 2})
+
+run = trace(card_graph(send_jobs, head_count(counts)), large, {"max_concurrency": 2})
 print("most at once:", max(counts))
 print("steps of the workers:", run.steps_of("write_joke"))
 
@@ -189,7 +215,9 @@ assert "text" not in result
 
 # %%
 def send_or_skip(state: Card) -> list[Send] | str:
-    return send_jobs(state) or "print_card"
+    if not state["subjects"]:
+        return "print_card"
+    return send_jobs(state)
 
 
 builder = StateGraph(Card)

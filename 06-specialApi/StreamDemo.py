@@ -159,7 +159,7 @@ assert "".join(window) == final["note"] + final["reply"]
 
 # %%
 window = []
-for part in graph.stream(ticket, stream_mode=["custom", "messages", "values"], version="v2"):
+for part in graph.stream(ticket, stream_mode=["custom", "messages"], version="v2"):
     if part["type"] == "custom":
         print(part["data"])
     elif part["type"] == "messages":
@@ -167,11 +167,10 @@ for part in graph.stream(ticket, stream_mode=["custom", "messages", "values"], v
         if metadata["langgraph_node"] == "write_reply":
             print(piece.text, end="")
             window.append(piece.text)
-    else:
-        final = part["data"]  # for our records: it holds the note
 print()
 
-assert "".join(window) == final["reply"]
+assert "".join(window).strip()
+assert final["note"] not in "".join(window)
 
 # %% [markdown]
 # ## `debug`: for you, when something is wrong

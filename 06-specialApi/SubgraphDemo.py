@@ -35,7 +35,8 @@ def judge(state: Inspection) -> Inspection:
 
 # %% [markdown]
 # This builds the warehouse's graph, which runs on its own like any other. We will vary its last
-# node and its input schema later.
+# node and its input schema later. A `(name, function)` pair in `add_sequence` gives a node that
+# name, whatever its function is called.
 
 
 # %%
@@ -130,14 +131,11 @@ assert run.steps_of("refund") == [3]
 #
 # ## Choosing the parent's next node
 #
-# Bob's parcel weighs 40 grams: the box is empty. The warehouse wants to send such cases to a clerk,
-# but `clerk` is a node of the desk, and a `goto` looks only in its own graph. Add
-# `graph=Command.PARENT`, and the [Command](CommandDemo.ipynb) leaves the subgraph and is applied to
-# the parent.
+# Bob's parcel weighs 40 grams: the box is empty. The warehouse wants to send such cases to `clerk`,
+# a new node of the desk, so its last node returns a [Command](CommandDemo.ipynb).
 #
-# As always with a Command, there must be no fixed edge from `warehouse` to `refund`. The targets go
-# in the parent's `destinations`, for the picture. A `Literal` on the inner node would name nodes
-# that the subgraph does not have.
+# The desk then has no plain edge out of `warehouse`, since that would fire as well. It lists the
+# possible targets in `destinations`, for the picture.
 
 # %%
 from langgraph.types import Command
@@ -146,7 +144,6 @@ from langgraph.types import Command
 def judge_and_route(state: Inspection) -> Command:
     complete = state["grams"] > 500
     return Command(
-        graph=Command.PARENT,
         update={"complete": complete, "log": ["judged"]},
         goto="refund" if complete else "clerk",
     )
@@ -168,19 +165,50 @@ def desk_with_clerk(last: Callable) -> CompiledStateGraph:
 
 
 # %% [markdown]
-# **Predict:** the subgraph now leaves by a Command, and never returns its result. Which entries are
-# in Bob's log?
+# **Predict:** does Bob's return reach the clerk?
 
 # %%
+from unittest import TestCase
+
 bob: Return = {"customer": "Bob", "order_id": "A1002"}
-result = desk_with_clerk(judge_and_route).invoke(bob)
+with TestCase().assertLogs("langgraph", "WARNING") as logged:
+    result = desk_with_clerk(judge_and_route).invoke(bob)
+print(result["log"], logged.output[0], sep="\n")
+
+assert result["log"] == ["received", "weighed", "judged"]
+assert "unknown channel branch:to:clerk" in logged.output[0]
+
+# %% [markdown]
+# No. A `goto` looks only in its own graph, and the warehouse has no `clerk`. Add
+# `graph=Command.PARENT`, and the Command is applied to the parent.
+
+
+# %%
+def judge_for_parent(state: Inspection) -> Command:
+    complete = state["grams"] > 500
+    return Command(
+        graph=Command.PARENT,
+        update={"complete": complete, "log": ["judged"]},
+        goto="refund" if complete else "clerk",
+    )
+
+
+routed = desk_with_clerk(judge_for_parent)
+draw(routed)
+
+# %% [markdown]
+# **Predict:** which entries are in Bob's log now?
+
+# %%
+result = routed.invoke(bob)
 print(result["log"])
 
 assert result["log"] == ["received", "judged", "sent to a clerk"]
 
 # %% [markdown]
-# He reached the clerk, but `"weighed"` is lost. The parent gets the Command's `update` and nothing
-# else that the subgraph wrote. Put in it everything that the parent should keep.
+# He reached the clerk, but `"weighed"` is lost. A subgraph that leaves by a Command never returns
+# its result, so the parent gets only the `update`. Put in it everything that the parent should
+# keep.
 
 
 # %%
@@ -193,10 +221,10 @@ def judge_and_report(state: Inspection) -> Command:
     )
 
 
-run = trace(desk_with_clerk(judge_and_report), bob)
-run.show()
+result = desk_with_clerk(judge_and_report).invoke(bob)
+print(result["log"])
 
-assert run.result["log"] == ["received", "weighed", "judged", "sent to a clerk"]
+assert result["log"] == ["received", "weighed", "judged", "sent to a clerk"]
 
 # %% [markdown]
 # There is a price: the warehouse now names the desk's nodes, so it works only inside a parent that

@@ -113,8 +113,9 @@ SPECIALISTS = {"delivery": "delivery", "refund": "refund", "other": "clerk"}
 
 
 def route(state: Ticket) -> list[Send] | str:
-    sends = [Send(SPECIALISTS[request["topic"]], request) for request in state["requests"]]
-    return sends or "combine"
+    if not state["requests"]:
+        return "combine"
+    return [Send(SPECIALISTS[request["topic"]], request) for request in state["requests"]]
 
 
 def triage(classify: Callable) -> CompiledStateGraph:
@@ -130,7 +131,7 @@ def triage(classify: Callable) -> CompiledStateGraph:
 
 
 # %% [markdown]
-# The obvious `classify` hands the message to the classifier.
+# Our first `classify` hands the message to the classifier.
 
 
 # %%
@@ -203,8 +204,9 @@ assert run.result["answers"] == [
 ]
 
 # %% [markdown]
-# All three run, and the answers follow his requests, because results are merged in the order of
-# the Sends. The question that fitted no topic reached a person.
+# All three run; `run.steps` lists a step's names alphabetically. The answers follow his requests,
+# because results are merged in the order of the Sends. The question that fitted no topic reached a
+# person.
 #
 # Compare this with the [ReAct loop](../05-edge/Edge_ReAct.ipynb), where the model chose each next
 # move. Here the stages are fixed and the model only fills in labels. Such a graph is called a

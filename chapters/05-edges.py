@@ -53,7 +53,7 @@ def refund(state: Claim) -> Claim:
 # %% [markdown]
 # ## With the edges that you know
 #
-# So far every edge has been a plain one, from one node to another.
+# So far every edge has been a **plain edge**, from one node to another.
 #
 # **Predict:** Ghent has no teapot, and `ask_warehouse` writes that down. What is Alice told?
 
@@ -108,7 +108,7 @@ draw(claims)
 # The dashed arrows are the router's choices, each with its label. One leads back to
 # `ask_warehouse`, which makes a **loop**.
 #
-# **Predict:** how many steps does Alice's claim take now?
+# **Predict:** how many steps does Alice's claim for a teapot take now?
 
 # %%
 run = trace(claims, {"item": "teapot"})
@@ -138,32 +138,33 @@ assert paths["kettle"] == ["ask_warehouse"] * 3 + ["refund"]
 #
 # ## Lessons
 #
-# 1. [A fixed chain](../05-edge/Edge_Normal.ipynb): what a plain edge means, and which mistakes
-#    `compile` catches.
-# 2. [Choosing between two paths](../05-edge/Edge_Conditional.ipynb): a yes-or-no router, and what
-#    belongs in a node instead.
+# 1. [A fixed chain](../05-edge/Edge_Normal.ipynb): plain edges, and which mistakes `compile`
+#    catches.
+# 2. [Choosing between two paths](../05-edge/Edge_Conditional.ipynb): a yes-or-no router for
+#    refunds.
 # 3. [Routing by label](../05-edge/Edge_ConditionalV2.ipynb): three branches, and what becomes of a
 #    misspelt label.
-# 4. [Entry and finish points](../05-edge/Edge_EntryPoint.ipynb): another way to write `START` and
-#    `END`, and what it does not do.
-# 5. [Choosing the first node](../05-edge/Edge_ConditionalEntryPoint.ipynb): routing before any node
-#    has run.
-# 6. [Joining branches](../05-edge/Edge_Join.ipynb): how to wait for parallel work, even when some
-#    of it is skipped.
-# 7. [Loops that end](../05-edge/Edge_Loop.ipynb): two exits and a limit.
-# 8. [A model that uses tools](../05-edge/Edge_ReAct.ipynb): an agent, from two nodes and a loop.
+# 4. [Entry and finish points](../05-edge/Edge_EntryPoint.ipynb): changing where someone else's
+#    graph begins and ends.
+# 5. [Choosing the first node](../05-edge/Edge_ConditionalEntryPoint.ipynb): greetings, farewells
+#    and questions.
+# 6. [Joining branches](../05-edge/Edge_Join.ipynb): how to wait for parallel work.
+# 7. [Loops that end](../05-edge/Edge_Loop.ipynb): repeating a node, and stopping.
+# 8. [A model that uses tools](../05-edge/Edge_ReAct.ipynb): an agent, built by hand.
+#
+# Do the lessons now, then come back for the table and the questions.
 #
 # ## Which to use
 #
 # | To | Write | Watch for |
 # |---|---|---|
-# | Always run `b` after `a` | `add_edge(a, b)` | It fires even if `a` also has a router |
-# | Choose what follows `a` | `add_conditional_edges(a, ...)` | Give it a mapping |
-# | Choose the first node | The same, from `START` | The router has only the input to go on |
+# | Always run `b` after `a` | `add_edge(a, b)` | The other edges out of `a` |
+# | Choose what follows `a` | `add_conditional_edges(a, ...)` | The spelling of labels |
+# | Choose the first node | The same, from `START` | Which keys the router reads |
 # | Run `b` and `c` side by side | An edge from `a` to each | A shared key needs a reducer |
-# | Join branches that always run | `add_edge([b, c], d)` | If one is skipped, `d` never runs |
-# | Join optional branches | Separate edges, and `defer=True` | It waits for unrelated work too |
-# | Repeat until good enough | A conditional edge that points back | Add a second exit and a limit |
+# | Join branches that always run | `add_edge([b, c], d)` | Routers that come before it |
+# | Join optional branches | Separate edges, and `defer=True` | What else is running |
+# | Repeat until good enough | A conditional edge that points back | Its exits and its limit |
 # | Repeat after an error | A [retry policy](../04-node/Node_ExpErrRetry.ipynb) | What it retries |
 
 # %% [markdown] tags=["quiz"]

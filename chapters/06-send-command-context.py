@@ -10,7 +10,7 @@
 # put one graph inside another.
 #
 # **You need** chapters 1 to 5, above all [reducers](02-state.ipynb),
-# [supersteps](03-supersteps.ipynb) and [conditional edges](05-edges.ipynb).
+# [steps](03-supersteps.ipynb) and [conditional edges](05-edges.ipynb).
 #
 # **Time:** about two hours with the eight lessons. The first three make a good first sitting.
 #
@@ -20,11 +20,12 @@
 # There may be none or hundreds, and each shop on the marketplace has its own list of sales. **How
 # can one graph do this for any product and any shop?**
 #
-# Three tools share the job, and each has a lesson below.
+# Three ideas share the job. This example is a preview: follow its outline now, and read it again
+# after lesson 3, when you have met each of them alone.
 #
 # - The **context** is what the caller gives a run to work with. Here it is the shop.
 # - A **Command** is a return value that both updates the state and says where to go next.
-# - A **Send** asks for one run of a node, with an argument of its own in place of the state.
+# - A **Send** asks for one run of a node, with an argument of its own.
 
 # %%
 import operator
@@ -56,8 +57,9 @@ class Letter(TypedDict):
 
 
 # %% [markdown]
-# `find_buyers` reads the sales from the context. Its Command records how many buyers there are, and
-# goes to one Send for each of them, or to the end if there are none.
+# `find_buyers` reads the sales from the context. With no buyers, its Command ends the run.
+# Otherwise it goes to one Send for each buyer. The return annotation lists where it may go, and
+# `"__end__"` is the value of `END`.
 
 
 # %%
@@ -66,8 +68,10 @@ def find_buyers(
 ) -> Command[Literal["write_letter", "__end__"]]:
     product = state["product"]
     buyers = [name for name, bought in runtime.context.sales.items() if product in bought]
+    if not buyers:
+        return Command(update={"affected": 0}, goto=END)
     sends = [Send("write_letter", {"customer": name, "product": product}) for name in buyers]
-    return Command(update={"affected": len(buyers)}, goto=sends or END)
+    return Command(update={"affected": len(buyers)}, goto=sends)
 
 
 def write_letter(job: Letter, runtime: Runtime[Shop]) -> Recall:
@@ -124,10 +128,10 @@ assert run.result["affected"] == 0
 # ## Lessons
 #
 # 1. [One worker for each item](../06-specialApi/SendDemo.ipynb): Send and map-reduce.
-# 2. [Writing and routing in one move](../06-specialApi/CommandDemo.ipynb): Command, and the edge
-#    that it does not cancel.
-# 3. [What a run is given](../06-specialApi/RuntimeContextDemo.ipynb): why a key and a database
-#    belong in the context.
+# 2. [Writing and routing in one move](../06-specialApi/CommandDemo.ipynb): Command, compared with
+#    a conditional edge.
+# 3. [Keys, databases and saved state](../06-specialApi/RuntimeContextDemo.ipynb): where a shop's
+#    model, key and database belong.
 # 4. [Watching a run as it happens](../06-specialApi/StreamDemo.ipynb): five ways to stream.
 # 5. [Remembering between runs](../06-specialApi/CheckpointDemo.ipynb): checkpoints and threads.
 # 6. [Pausing for a person](../06-specialApi/InterruptDemo.ipynb): asking for approval, and
@@ -136,20 +140,22 @@ assert run.result["affected"] == 0
 # 8. [Sorting a message and answering all of it](../06-specialApi/TriageWorkflow.ipynb): structured
 #    output, in a whole workflow.
 #
-# ## Which one do you need?
+# Do the lessons now, then come back for the table and the questions.
 #
-# | You want to | Use | Watch out for |
+# ## Which to use
+#
+# | You want to | Use | Watch for |
 # |---|---|---|
-# | Run the same branches every time | Plain edges | A join that runs twice |
-# | Choose a way from what is in the state | A conditional edge | A misspelt label |
-# | Write and route in one decision | `Command(update=, goto=)` | The node's edges still fire |
-# | Run a node once for each item | `Send` | A worker sees only its argument; an empty list |
-# | Give a run a database, a key or a user | `context=` | It must be passed with every run |
-# | Show progress or tokens | `stream(version="v2")` | `messages` carries every model call |
-# | Keep the state between runs | A checkpointer and a `thread_id` | Secrets in the state |
-# | Wait for a person | `interrupt` and `Command(resume=)` | The node starts again |
-# | Reuse a whole graph | A subgraph | A shared list is doubled |
-# | Route on a model's judgement | Structured output | One label for two requests |
+# | Run the same branches every time | Plain edges | How they join |
+# | Choose a way from what is in the state | A conditional edge | The spelling of labels |
+# | Write and route in one decision | `Command(update=, goto=)` | The node's edges |
+# | Run a node once for each item | `Send` | What a worker is given |
+# | Give a run a database, a key or a user | `context=` | Passing it with every run |
+# | Show progress or tokens | `stream(version="v2")` | Who reads the stream |
+# | Keep the state between runs | A checkpointer and a `thread_id` | What gets stored |
+# | Wait for a person | `interrupt` and `Command(resume=)` | What else the node does |
+# | Reuse a whole graph | A subgraph | The keys that both graphs have |
+# | Route on a model's judgement | Structured output | The shape of the answer |
 
 # %% [markdown] tags=["quiz"]
 # ## Review questions
