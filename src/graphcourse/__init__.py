@@ -7,8 +7,10 @@ if TYPE_CHECKING:
     from graphcourse.models import Call, Fault, chat_model
     from graphcourse.recording.asynchronous import run_async
     from graphcourse.views.charts import bar_chart
+    from graphcourse.views.diagrams import diagram
     from graphcourse.views.drawing import draw
     from graphcourse.views.errors import expect_error
+    from graphcourse.views.requests import watch_model
     from graphcourse.views.tracing import trace
 
 __all__ = [
@@ -16,10 +18,12 @@ __all__ = [
     "Fault",
     "bar_chart",
     "chat_model",
+    "diagram",
     "draw",
     "expect_error",
     "run_async",
     "trace",
+    "watch_model",
 ]
 
 _HOMES = {
@@ -27,10 +31,12 @@ _HOMES = {
     "Fault": "models",
     "bar_chart": "views.charts",
     "chat_model": "models",
+    "diagram": "views.diagrams",
     "draw": "views.drawing",
     "expect_error": "views.errors",
     "run_async": "recording.asynchronous",
     "trace": "views.tracing",
+    "watch_model": "views.requests",
 }
 
 

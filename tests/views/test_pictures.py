@@ -9,7 +9,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, Send
 from PIL import Image
 
-from graphcourse import bar_chart, draw, expect_error, trace
+from graphcourse import bar_chart, diagram, draw, expect_error, trace
 from graphcourse.views import layout, output
 from graphcourse.views.values import brief
 
@@ -172,3 +172,11 @@ def test_expect_error_passes_only_for_the_error_described(capsys):
         int("x")
     with pytest.raises(TypeError), expect_error(ValueError):
         int(None)
+
+
+def test_a_diagram_lists_the_arrows_under_their_box(notebook):
+    diagram([("Saved?", "yes", "state"), ("Saved?", "", "context")])
+    assert notebook[0]["text/plain"] == "Saved?\n    yes -> state\n    -> context"
+    assert "image/png" in notebook[0]
+    with pytest.raises(ValueError, match="triples"):
+        diagram([("a", "b")])

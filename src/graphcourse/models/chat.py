@@ -6,6 +6,7 @@ from typing import Any
 import httpx2
 from langchain_openai import ChatOpenAI
 
+from graphcourse.models.log import async_hooks, sync_hooks
 from graphcourse.models.standin.script import Entry
 from graphcourse.models.standin.server import StandIn
 from graphcourse.models.standin.tokens import register_with_tiktoken
@@ -34,8 +35,12 @@ def chat_model(*, script: Iterable[Entry] | None = None, **settings: Any) -> Cha
         "base_url": "http://stand-in.invalid/v1",
         "organization": "none",
         "default_headers": {"OpenAI-Project": "none"},
-        "http_client": httpx2.Client(transport=transport, trust_env=False),
-        "http_async_client": httpx2.AsyncClient(transport=transport, trust_env=False),
+        "http_client": httpx2.Client(
+            transport=transport, trust_env=False, event_hooks=sync_hooks()
+        ),
+        "http_async_client": httpx2.AsyncClient(
+            transport=transport, trust_env=False, event_hooks=async_hooks()
+        ),
         "http_socket_options": (),
         "openai_proxy": None,
         "output_version": None,

@@ -10,12 +10,18 @@ from langgraph.types import Send
 
 from graphcourse.recording.record import Attempt, GraphRun, Record, Task
 from graphcourse.recording.route import as_list, gotos
+from graphcourse.views import tables
 from graphcourse.views.errors import describe_error
 from graphcourse.views.values import brief, node_name, shorten
 
 FIRST_STEPS, LAST_STEPS = 12, 3  # a longer run has its middle left out
 MOST_TASKS = 20
 SHORT = 70  # a list longer than this many characters is shown by what was added to it
+_TINTS = {  # by how a line starts
+    ("failed", "attempt", "The run failed"): "rgba(220,38,38,0.2)",
+    ("paused", "The run is paused"): "rgba(245,158,11,0.25)",
+    ("did not",): "rgba(124,58,237,0.2)",
+}
 
 
 @dataclass(frozen=True)
@@ -156,42 +162,24 @@ def _text_entries(row: Row) -> list[tuple[str, list[str]]]:
     return row.nodes if same else [*row.nodes, ("(changed)", row.state)]
 
 
-# Inline styles and translucent colours: JupyterLab strips a <style> from an untrusted notebook,
-# and the page behind may be light or dark.
-_CELL = "text-align:left;vertical-align:top;padding:4px 10px;border-top:1px solid #8b929c"
-_CODE = "background-color:transparent;color:inherit;padding:0;white-space:pre-wrap"
-_TINTS = {
-    ("failed", "attempt", "The run failed"): "rgba(220,38,38,0.2)",
-    ("paused", "The run is paused"): "rgba(245,158,11,0.25)",
-    ("did not",): "rgba(124,58,237,0.2)",
-}
-
-
 def as_html(rows: list[Row], last_line: str) -> str:
     headings = ("Step", "Node", "What it did", "Changes to the state")
-    html = ["<tr>" + "".join(f'<th style="{_CELL}">{text}</th>' for text in headings) + "</tr>"]
+    html = ["".join(tables.cell(heading, tag="th") for heading in headings)]
     for row in rows:
         nodes = row.nodes or [("", [])]
         for index, (name, lines) in enumerate(nodes):
-            cells = [_cell(f"<b>{escape(name)}</b>"), _cell(_code(lines, tinted=True))]
+            cells = tables.cell(f"<b>{escape(name)}</b>") + tables.cell(_tinted(lines))
             if index == 0:
-                label = _cell(row.label.replace(" ", "&nbsp;"), len(nodes))
-                cells = [label, *cells, _cell(_code(row.state), len(nodes))]
-            html.append(f'<tr style="background-color:transparent">{"".join(cells)}</tr>')
-    table = '<table style="margin:4px 0;table-layout:auto">\n' + "\n".join(html) + "\n</table>"
-    last = f"<p>{_code([last_line], tinted=True)}</p>" if last_line else ""
-    return f"<details open><summary>Step by step</summary>{table}</details>{last}"
+                label = tables.cell(row.label.replace(" ", "&nbsp;"), len(nodes))
+                state = tables.cell("<br>".join(map(tables.code, row.state)), len(nodes))
+                cells = label + cells + state
+            html.append(cells)
+    last = f"<p>{_tinted([last_line])}</p>" if last_line else ""
+    return tables.foldable("Step by step", html) + last
 
 
-def _cell(html: str, rows: int = 1) -> str:
-    return f'<td rowspan="{rows}" style="{_CELL}">{html}</td>'
+def _tinted(lines: list[str]) -> str:
+    def tint(line: str) -> str:
+        return next((c for starts, c in _TINTS.items() if line.startswith(starts)), "transparent")
 
-
-def _code(lines: list[str], tinted: bool = False) -> str:
-    def style(line: str) -> str:
-        tints = (tint for starts, tint in _TINTS.items() if tinted and line.startswith(starts))
-        return _CODE.replace("transparent", next(tints, "transparent"))
-
-    return "<br>".join(
-        f'<code style="{style(line)}">{escape(line, False)}</code>' for line in lines
-    )
+    return "<br>".join(tables.code(line, tint(line)) for line in lines)
