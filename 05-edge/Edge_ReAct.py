@@ -40,7 +40,7 @@ TOOLS = [find_order, track_parcel]
 # %% [markdown]
 # `bind_tools` gives you a model that sends those descriptions with every request. (The offline
 # stand-in picks a tool by matching words. Its messages have the real form, but its choices say
-# nothing about how well a real model chooses.)
+# nothing about how well a real model chooses. If you use a real one, it must support tools.)
 #
 # **Predict:** we send Alice's question to a model with these two tools. Does its reply say where
 # her order is?
@@ -48,17 +48,17 @@ TOOLS = [find_order, track_parcel]
 # %%
 question = HumanMessage("Where is order A1001?")
 reply = chat_model().bind_tools(TOOLS).invoke([question])
-call = reply.tool_calls[0]
+calls = [(call["name"], call["args"]) for call in reply.tool_calls]
 
 print("text:", repr(reply.text))
-print("call:", call["name"], call["args"])
+print("calls:", calls)
 
-assert (call["name"], call["args"]) == ("find_order", {"order_id": "A1001"})
+assert ("find_order", {"order_id": "A1001"}) in calls, "the model did not ask for the order"
 assert "P77" not in reply.text
 
 # %% [markdown]
-# No. The reply is a **tool call**: the name of a tool, the arguments to give it, and an id. It is
-# only a request. Nothing has run, and running it is our job.
+# No. The reply holds a **tool call**: the name of a tool, the arguments to give it, and an id.
+# It is only a request. Nothing has run, and running it is our job.
 #
 # ## Two nodes
 #
@@ -117,7 +117,7 @@ one_way = builder.compile()
 result = one_way.invoke({"messages": [question]})
 show_messages(result)
 
-assert [message.type for message in result["messages"]] == ["human", "ai", "tool"]
+assert result["messages"][-1].type == "tool"
 
 # %% [markdown]
 # The tool did, so Alice gets a scrap of the shop's records. The model has not seen the result of
@@ -147,7 +147,7 @@ run = trace(agent, {"messages": [question]})
 show_messages(run.result)
 
 assert run.path[:3] == ["model", "tools", "model"]
-assert run.result["messages"][2].text == "sent as parcel P77"
+assert ("tool", "sent as parcel P77") in [(m.type, m.text) for m in run.result["messages"]]
 assert run.result["messages"][-1].type == "ai"
 
 # %% [markdown]
@@ -158,8 +158,9 @@ assert run.result["messages"][-1].type == "ai"
 # ## The model decides how many rounds
 #
 # Alice would rather know where the parcel is now. That takes a second tool, whose argument comes
-# from the result of the first. To see that run, we give the stand-in a script of replies. A `Call`
-# in the script is a tool call. The tools still run for real.
+# from the result of the first. A real model may take that second round unasked. To be sure of it,
+# we fix the replies with a `script`, in which a `Call` is a tool call. A model with a script is
+# always the stand-in, even if you have chosen a real one. The tools still run for real.
 #
 # **Predict:** the model calls `find_order`, then `track_parcel`, then answers. How many steps is
 # that? And a run in which it needs no tool?

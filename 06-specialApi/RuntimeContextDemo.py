@@ -122,7 +122,7 @@ def look_up(state: Ticket, runtime: Runtime[Shop]) -> Ticket:
 
 
 def write_reply(state: Ticket, runtime: Runtime[Shop]) -> Ticket:
-    model = chat_model(model=runtime.context.model_name)
+    model = chat_model(model=runtime.context.model_name, script=[])  # always the stand-in
     reply = model.invoke(f"Summarise: the order is {state['status']}, due on {state['day']}.")
     return {"reply": reply.text, "written_by": model.model_name}
 
@@ -154,7 +154,8 @@ assert TEA_KEY not in str(tea)
 
 # %% [markdown]
 # Each run used its own shop's database, key and model, and the result holds only the ticket. (The
-# model names are made up. The offline stand-in answers to any name.)
+# model names are made up, and a provider would refuse them. A `script`, even an empty one, keeps
+# the model on the offline stand-in, which answers to any name.)
 #
 # ## What is saved now?
 #

@@ -91,8 +91,8 @@ print(result["text"])
 assert len(result["jokes"]) == 3
 
 # %% [markdown]
-# (The jokes come from a template in the offline stand-in.) To keep the trace short, swap in a
-# worker whose "joke" is the bare subject.
+# (A joke marked `[stand-in]` comes from a template.) To keep the trace short, swap in a worker
+# whose "joke" is the bare subject.
 
 
 # %%

@@ -6,7 +6,8 @@
 # that is over, and until then she looks at an empty window. **How can she see what is happening
 # while the graph runs?**
 #
-# The offline stand-in cannot write such texts, so each model gets its answer from a `script`.
+# We need to know the texts beforehand, so each model gets its answer from a `script`. That keeps it
+# on the offline stand-in, even if you have chosen a real model.
 
 # %%
 from typing import TypedDict

@@ -44,7 +44,9 @@ assert label == Label(topic="delivery")
 # Always offer a label such as `other`, or the model has to force every message into a topic.
 #
 # The offline stand-in picks the label whose description shares most words with the message. That is
-# enough to test the wiring, and says nothing about how well a real model would classify.
+# enough to test the wiring, and says nothing about how well a real model would classify. Each
+# sentence in this lesson has one right label. If you use a real model and an assert fails, it has
+# chosen a wrong one, as a very small model may.
 #
 # ## The specialists
 #

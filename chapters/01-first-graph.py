@@ -241,6 +241,7 @@ assert right_key["reply"] == "Your order is shipped."
 
 # %%
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langchain_openai import ChatOpenAI
 
 from graphcourse import chat_model
 
@@ -253,13 +254,15 @@ answer = model.invoke([facts, question])
 for message in [facts, question, answer]:
     print(f"{message.type}: {message.text}")
 
+assert isinstance(model, ChatOpenAI)
 assert isinstance(answer, AIMessage)
 
 # %% [markdown]
-# **No language model wrote that answer.** `model` is a real `ChatOpenAI`, the LangChain class that
-# talks to OpenAI and to services like it. But its requests never leave Python. They go to the
-# course's **offline model**, a small stand-in that follows fixed rules. Here it quoted the sentence
-# that shares most words with the question, and marked its reply `[stand-in]`.
+# **No language model wrote an answer that is marked `[stand-in]`.** `model` is a real `ChatOpenAI`,
+# the LangChain class that talks to OpenAI and to services like it. But until you choose a service,
+# its requests never leave Python. They go to the course's **offline model**, a small stand-in that
+# follows fixed rules. Given these messages, it quotes the sentence that shares most words with the
+# question.
 #
 # | The offline model | |
 # |---|---|
@@ -269,7 +272,21 @@ assert isinstance(answer, AIMessage)
 # | says nothing about | how well a real model would answer |
 #
 # That is enough for a course on control flow, because the code around the call is the same with a
-# real model.
+# real model. In a project of your own, you would write this in place of `chat_model()`:
+#
+# ```python
+# model = ChatOpenAI(
+#     model="qwen-plus",
+#     base_url="https://dashscope.aliyuncs.com/compatible-mode/v1",
+#     api_key=os.environ["QWEN_API_KEY"],
+#     timeout=60,
+# )
+# ```
+#
+# One setting has `chat_model()` make such a call in every lesson. Copy `.env.example` to `.env`,
+# set `GRAPHCOURSE_MODEL=qwen:qwen-plus` or another `provider:model`, and add the provider's key.
+# `python start.py doctor` checks the result. The saved outputs all come from the stand-in, so a
+# real model's words will differ from them.
 #
 # ## The model in a node
 #
@@ -302,8 +319,8 @@ assert sent and not any(result["status"] in message.text for message in sent)
 
 # %% [markdown]
 # It cannot: the status is in none of the messages. The model has no access to the state, and it
-# keeps nothing from one call to the next. A real model behind this call is in the same position,
-# and may make up a status.
+# keeps nothing from one call to the next. That goes for the stand-in and a real model alike, and a
+# real one may make up a status.
 #
 # Whatever a model should know, the node must put in the messages, every time.
 
@@ -329,7 +346,7 @@ assert result["status"] in messages_for(result)[0].text
 # a real model may word its answer differently each time.
 #
 # **Try it:** in the last cell, replace `from_alice` with `{"question": "Where is A1002?"}`. Then
-# ask for a poem about A1002, to see where the stand-in's rules end.
+# ask for a poem about A1002. If you are on the stand-in, that is where its rules end.
 #
 # ## How to use this course
 #
