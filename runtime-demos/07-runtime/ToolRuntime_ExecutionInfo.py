@@ -198,7 +198,7 @@ assert list(patterns.values()) == ["AAAA", "AABC", "AAAB", "AAAB"]
 
 # %% [markdown]
 # Here are four things to make a key from: the order and the amount, a new random id each time, the
-# run's id, or the thread and the tool call.
+# run's id, or the task's id.
 #
 # **Predict:** from the table, how many euros does Alice get with each?
 
@@ -207,9 +207,7 @@ keys: dict[str, KeyMaker] = {
     "order and amount": lambda order_id, amount, runtime: f"{order_id}:{amount}",
     "a new random id": lambda order_id, amount, runtime: str(uuid4()),
     "run": lambda order_id, amount, runtime: runtime.execution_info.run_id,
-    "thread and tool call": lambda order_id, amount, runtime: (
-        f"{runtime.execution_info.thread_id}:{runtime.tool_call_id}"
-    ),
+    "task": lambda order_id, amount, runtime: runtime.execution_info.task_id,
 }
 totals = {name: play_story(make_key)[0] for name, make_key in keys.items()}
 bar_chart("Paid to Alice, who is owed 10 euros", totals, unit="euros")
@@ -221,10 +219,24 @@ assert list(totals.values()) == [5, 20, 15, 10]
 # euros. A random id is new each time, so it protects nothing. The run's id survives the retry but
 # not the resume.
 #
-# Only the last is right. The tool call is part of a message, and the message is saved in the state
-# before the tool starts, so every repeat finds the same id. We put the thread in front because the
-# id comes from the model's provider, who need not keep it unique across conversations. A plain node
-# answers no tool call: there, use `task_id`, which has the same pattern.
+# Only the last is right. `create_agent` makes a task of each tool call, and the task keeps its id
+# until it is done, however many tries and runs that takes.
+#
+# `tool_call_id` had the same pattern, but it comes from the model's side, and nothing makes it
+# unique. Play the story again, as a new conversation, and compare the first call of each.
+
+# %%
+first, other = runtimes[0], play_story(keys["task"])[1][0]
+print("same tool_call_id:", first.tool_call_id == other.tool_call_id)
+print("same task_id:     ", first.execution_info.task_id == other.execution_info.task_id)
+
+assert first.tool_call_id == other.tool_call_id
+assert first.execution_info.task_id != other.execution_info.task_id
+
+# %% [markdown]
+# The stand-in reuses its ids, and a real provider is free to. LangGraph makes `task_id` itself. (In
+# a graph [built by hand](../../05-edge/Edge_ReAct.ipynb), one task may run several tool calls.
+# There, join the two ids to make the key.)
 #
 # ## What the key does not cover
 #
@@ -237,20 +249,20 @@ shop = Shop()
 five_euros = Call("refund_order", {"order_id": "A1001", "amount": 5})
 agent = create_agent(
     chat_model(script=[five_euros, five_euros, "Refunded."]),
-    [refund_tool(shop, keys["thread and tool call"], [])],
+    [refund_tool(shop, keys["task"], [])],
     middleware=[ToolRetryMiddleware(max_retries=1, retry_on=(ConnectionError,), initial_delay=0)],
     context_schema=Context,
 ).with_config(recursion_limit=8)
 
-result = agent.invoke(lid, {"configurable": {"thread_id": "teapot"}}, context=alice)
+result = agent.invoke(lid, context=alice)
 print(*(message.text for message in result["messages"] if message.type == "tool"), sep="\n")
 print("payments for the lid:", len(shop.refunds))
 
 assert len(shop.refunds) == 2
 
 # %% [markdown]
-# A new call has a new id, so the lid is paid for twice. When you cannot tell whether a payment went
-# through, stop the run and resume it. Do not ask the model to try again.
+# A new call is a new task, so the lid is paid for twice. When you cannot tell whether a payment
+# went through, stop the run and resume it. Do not ask the model to try again.
 #
 # ## Remember
 #
@@ -258,9 +270,8 @@ assert len(shop.refunds) == 2
 #   caller passes one.
 # - `node_attempt` counts only a `RetryPolicy`'s attempts, and cannot tell you whether an earlier
 #   one paid.
-# - Make a payment safe to repeat with a key that stays the same across retries and resumes: the
-#   thread and `tool_call_id` in a tool, `task_id` in a node.
+# - Make a payment safe to repeat with an idempotency key. `task_id` stays the same across retries
+#   and resumes, and is new for each new request.
 #
-# **Try it:** make a key of `runtime.execution_info.thread_id` alone, and another of
-# `runtime.execution_info.task_id`. Work out from the table what Alice is paid, then check with
-# `play_story`.
+# **Try it:** make a key of `runtime.execution_info.thread_id`. Work out from the table what Alice
+# is paid, then check with `play_story`.
