@@ -174,5 +174,5 @@ assert run.result["affected"] == 0
 #
 # ## Next
 #
-# The next topic is the agent's Runtime: how the `runtime` that you have used in nodes reaches an
-# agent's tools, so that a tool knows who is signed in without asking the model.
+# In [chapter 7](07-runtime.ipynb), the `runtime` that you have used in nodes reaches an agent's
+# tools, so that a tool knows who is signed in without asking the model.
