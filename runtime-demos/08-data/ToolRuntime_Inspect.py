@@ -1,0 +1,197 @@
+# %% [markdown]
+# # One tool, three sources
+#
+# Alice has order A1004 open on the teahouse's site, and types into the chat, "Open a ticket. The
+# lid is cracked." The colleague who picks up that ticket needs to know which order it is about,
+# who is asking and which conversation to read. Alice has typed none of the three, and the model
+# should not guess them. **Where does the tool get them?**
+#
+# Each already has a place. The order is part of this conversation and can change during it, so it
+# is in the [state](State_Custom.ipynb). Who is signed in is [context](Context_NotSaved.ipynb). The
+# thread is in the [config](Config_Run.ipynb).
+
+# %%
+from dataclasses import dataclass, fields
+from typing import NotRequired
+
+from langchain.agents import AgentState, create_agent
+from langchain.tools import BaseTool, ToolRuntime, tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+
+from graphcourse import chat_model, expect_error, watch_model
+from graphcourse.shop import Shop
+
+
+@dataclass(frozen=True)
+class Context:
+    tenant: str
+    user_id: str
+
+
+class DeskState(AgentState):
+    selected_order: NotRequired[str]
+
+
+shop = Shop()
+alice = Context("teahouse", "alice")
+
+# %% [markdown]
+# The site sends the selected order along with Alice's message. `desk` makes an agent with one
+# tool, and `ask` runs a turn and returns that tool's latest result.
+
+
+# %%
+def desk(only_tool: BaseTool) -> CompiledStateGraph:
+    return create_agent(
+        chat_model(),
+        [only_tool],
+        system_prompt="Open a ticket whenever asked. The tool knows the order and the customer.",
+        state_schema=DeskState,
+        context_schema=Context,
+        checkpointer=InMemorySaver(),
+    ).with_config(recursion_limit=8)
+
+
+def ask(agent: CompiledStateGraph, thread_id: str, text: str, **state: str) -> str:
+    config = {"configurable": {"thread_id": thread_id}}
+    result = agent.invoke({"messages": [("user", text)], **state}, config, context=alice)
+    return [message.text for message in result["messages"] if message.type == "tool"][-1]
+
+
+CRACKED = "Open a ticket. The lid is cracked."
+
+# %% [markdown]
+# ## Writing it like a node
+#
+# A [node](../../04-node/Node_Parameters.ipynb) would ask for `runtime: Runtime[Context]`, and so
+# does a middleware hook. Try the same in a tool.
+
+# %%
+from pydantic import PydanticInvalidForJsonSchema
+
+
+@tool
+def open_ticket(problem: str, runtime: Runtime[Context]) -> str:
+    """Open a ticket for a colleague about the selected order."""
+    return f"Ticket for {runtime.context.user_id}: {problem}"
+
+
+with expect_error(PydanticInvalidForJsonSchema, "Cannot generate a JsonSchema"):
+    ask(desk(open_ticket), "chat-1", CRACKED, selected_order="A1004")
+
+# %% [markdown]
+# The message is about something else, but the cause is the annotation. A tool's parameters are for
+# the model to fill, unless LangChain knows them as injected. It does not know `Runtime` as one, so
+# it tried to describe the whole class to the model, store and all.
+#
+# ## Runtime beside ToolRuntime
+#
+# A tool asks for a `ToolRuntime`. Both classes are dataclasses, so we can compare their fields.
+
+# %%
+in_node = {field.name for field in fields(Runtime)}
+in_tool = {field.name for field in fields(ToolRuntime)}
+
+print("both:            ", *sorted(in_node & in_tool))
+print("ToolRuntime only:", *sorted(in_tool - in_node))
+print("Runtime only:    ", *sorted(in_node - in_tool))
+
+assert {"context", "store", "stream_writer", "execution_info", "server_info"} <= in_node & in_tool
+assert {"state", "config", "tool_call_id", "tools"} <= in_tool - in_node
+assert not issubclass(ToolRuntime, Runtime)
+
+# %% [markdown]
+# They share the five things that chapter 7 was about. A node needs no more, since it gets `state`
+# and `config` as parameters of their own. A tool gets them inside its `ToolRuntime`, with the id
+# of the call that it is answering and the list of the agent's tools. (The fields that only
+# `Runtime` has serve idle timeouts, shutting down and LangGraph's functional API.)
+#
+# So one parameter reaches all three sources.
+
+
+# %%
+@tool
+def open_ticket(problem: str, runtime: ToolRuntime[Context]) -> str:
+    """Open a ticket for a colleague about the selected order."""
+    order_id = runtime.state.get("selected_order")
+    who = runtime.context
+    thread_id = runtime.config["configurable"]["thread_id"]
+
+    if order_id is None:
+        return "No order is selected. Ask the customer to open one."
+    order = shop.order(who.tenant, who.user_id, order_id)
+    return f"Ticket from {who.user_id} about the {order.item}, see {thread_id}: {problem}"
+
+
+agent = desk(open_ticket)
+with watch_model() as seen:
+    ticket = ask(agent, "chat-1", CRACKED, selected_order="A1004")
+print(ticket)
+
+assert ticket.startswith("Ticket from alice about the kettle, see chat-1")
+
+# %% [markdown]
+# The state only says which order is meant. It came from the site, so the tool still asks the shop
+# for that order *as this customer*, and the shop would refuse somebody else's.
+#
+# ## What the model knew
+#
+# The messages are in the state, and they are sent to the model. `selected_order` is in the same
+# state.
+#
+# **Predict:** which of `A1004`, `alice` and `chat-1` were in the first request to the model?
+
+# %%
+seen.show(0)
+
+assert "lid is cracked" in seen[0].text
+assert not any(value in seen[0].text for value in ["A1004", "alice", "chat-1"])
+assert list(seen[0].tools["open_ticket"]["parameters"]["properties"]) == ["problem"]
+
+# %% [markdown]
+# None. Of the state, only `messages` is sent. But a tool's result is a message, so whatever the
+# tool writes there is in the next request:
+
+# %%
+print(seen[1].messages[-1]["content"])
+
+assert "alice" in seen[1].text and "chat-1" in seen[1].text
+
+# %% [markdown]
+# ## Two more tickets
+#
+# Alice writes again in the same chat, and then in a new one. Neither time does the site send an
+# order.
+#
+# **Predict:** what does the tool return each time?
+
+# %%
+agent = desk(open_ticket)
+ask(agent, "chat-1", CRACKED, selected_order="A1004")
+
+same_chat = ask(agent, "chat-1", "Open another ticket. The handle is loose.")
+new_chat = ask(agent, "chat-2", "Open a ticket. The handle is loose.")
+print("chat-1:", same_chat)
+print("chat-2:", new_chat)
+
+assert "kettle" in same_chat and "handle" in same_chat.lower()
+assert new_chat.startswith("No order is selected")
+
+# %% [markdown]
+# The selected order came back with its thread. A new thread has no such key at all, which is why
+# the tool reads it with `get`. The user and the thread's id are never missing here, because `ask`
+# passes them with every run.
+#
+# ## Remember
+#
+# - Nodes and middleware hooks get a `Runtime`. Tools get a `ToolRuntime`, a separate class that
+#   also has `state`, `config` and `tool_call_id`.
+# - Read what the conversation has settled from `runtime.state`, who is asking from
+#   `runtime.context`, and the thread from `runtime.config`.
+# - The model sees no context, no config and no extra state key, until you put one in a message or
+#   in the prompt.
+#
+# **Try it:** in the last cell, select `"A1002"`, which is Bob's order. Does Alice get a ticket
+# about it? What would you have the tool return instead?
