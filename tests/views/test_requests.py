@@ -6,7 +6,7 @@ import pytest
 from langchain.agents import create_agent
 from langchain.tools import ToolRuntime, tool
 
-from graphcourse import Fault, chat_model, watch_model
+from graphcourse import Fault, chat_model, trace, watch_model
 from graphcourse.views import output
 
 
@@ -80,3 +80,11 @@ def test_a_notebook_shows_markup_as_text_and_masks_keys(monkeypatch):
     seen.show(-1)
     assert "&lt;img src=x&gt; sk-***" in sent[0]["text/html"]
     assert "abcdefgh" not in str(sent)
+
+
+def test_a_trace_of_an_agent_shows_tool_calls_without_their_ids(capsys):
+    agent = create_agent(chat_model(), [find_order], context_schema=Context)
+    trace(agent, {"messages": "Where is order A1001?"}, context=Context("user-77")).show()
+    shown = capsys.readouterr().out
+    assert "was sent [find_order(order_id='A1001')]" in shown
+    assert "call_" not in shown

@@ -42,6 +42,8 @@ def _text(value: Any, depth: int) -> str:
         return _message(value, depth)
     if isinstance(value, Overwrite):
         return f"Overwrite({_text(value.value, depth + 1)})"
+    if isinstance(value, dict) and value.get("type") == "tool_call" and "args" in value:
+        return _call(str(value.get("name")), dict(value["args"]), depth)  # its id would vary
     if isinstance(value, dict):
         pairs = list(value.items())[:_MOST_ITEMS]
         return "{" + ", ".join(f"{k!r}: {_field(k, v, depth)}" for k, v in pairs) + "}"
