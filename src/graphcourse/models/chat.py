@@ -1,33 +1,58 @@
-"""Make a ChatOpenAI whose requests never leave the process."""
+"""Make the ChatOpenAI that lessons use: the stand-in, or the model that the settings name."""
 
+import logging
+import os
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import httpx2
 from langchain_openai import ChatOpenAI
 
+from graphcourse.models.live import COMMON_OPTIONS, live_model
 from graphcourse.models.log import async_hooks, sync_hooks
+from graphcourse.models.settings import OFFLINE, load_settings, shell_says_offline
 from graphcourse.models.standin.script import Entry
 from graphcourse.models.standin.server import StandIn
 from graphcourse.models.standin.tokens import register_with_tiktoken
 
-_ALIASES = {"model_name": "model", "request_timeout": "timeout"}
+_ALIASES = {
+    "model_name": "model",
+    "request_timeout": "timeout",
+    "max_completion_tokens": "max_tokens",
+}
 _CONNECTION = {"api_key", "base_url", "http_client", "http_async_client"}
 _CONNECTION |= {"openai_api_key", "openai_api_base", "openai_proxy"}
 
 
 def chat_model(*, script: Iterable[Entry] | None = None, **settings: Any) -> ChatOpenAI:
-    """A real ChatOpenAI, answered by a rule-based stand-in that is not a language model.
+    """A ChatOpenAI for the model in GRAPHCOURSE_MODEL, or else for the rule-based stand-in.
 
-    Each request uses up one entry of `script`; after that, the rules answer.
-    `settings` go to ChatOpenAI.
+    With a `script` it is always the stand-in. Each request uses up one entry; after that, the
+    rules answer. `settings` go to ChatOpenAI.
     """
     if refused := sorted(_CONNECTION & settings.keys()):
         raise ValueError(
-            f"chat_model() is offline and takes no {', '.join(refused)}. "
-            "To reach a server, call ChatOpenAI(...) yourself."
+            f"chat_model() takes no {', '.join(refused)}. "
+            "Set GRAPHCOURSE_MODEL in .env, or call ChatOpenAI(...) yourself."
         )
-    transport = httpx2.MockTransport(StandIn(() if script is None else script))
+    options = {_ALIASES.get(key, key): settings[key] for key in settings}
+    if script is None and not shell_says_offline(os.environ):
+        chosen = load_settings()
+        for note in chosen.notes:
+            _say_once(note)
+        if chosen.provider != OFFLINE:
+            return live_model(chosen, **options)
+    return _stand_in(() if script is None else script, options)
+
+
+@cache
+def _say_once(note: str) -> None:
+    logging.getLogger("graphcourse.models").warning(note)
+
+
+def _stand_in(script: Iterable[Entry], options: dict[str, Any]) -> ChatOpenAI:
+    transport = httpx2.MockTransport(StandIn(script))
     # ChatOpenAI reads the environment for most of these unless they are given.
     defaults: dict[str, Any] = {
         "model": "stand-in",
@@ -41,13 +66,8 @@ def chat_model(*, script: Iterable[Entry] | None = None, **settings: Any) -> Cha
         "http_async_client": httpx2.AsyncClient(
             transport=transport, trust_env=False, event_hooks=async_hooks()
         ),
-        "http_socket_options": (),
-        "openai_proxy": None,
-        "output_version": None,
-        "use_responses_api": False,
-        "stream_usage": True,
         "timeout": 60,
         "max_retries": 0,
         "tiktoken_model_name": register_with_tiktoken(),
     }
-    return ChatOpenAI(**defaults | {_ALIASES.get(key, key): settings[key] for key in settings})
+    return ChatOpenAI(**COMMON_OPTIONS | defaults | options)
