@@ -52,8 +52,8 @@ draw(agent)
 
 # %% [markdown]
 # These are the two nodes that you know. The agent is an ordinary compiled graph whose state holds
-# `messages`, so `invoke`, `stream` and `trace` all work on it. A pair such as `("user", "Hello")`
-# is short for a `HumanMessage`.
+# `messages`, so `invoke`, `stream` and `trace` all work on it. From here on we write a message as
+# a pair of its role and its text: `("user", "Hello")` is short for `HumanMessage("Hello")`.
 #
 # **Predict:** it is Bob who asks, from the bikeshop. Does the run fail? If not, what is he told?
 
@@ -184,7 +184,7 @@ diagram(
 # | What was said in another one | `runtime.store` | The namespace |
 # | To tell the model a fact | The tool's result | What else is in it |
 # | To tell the customer about progress | `runtime.stream_writer` | The stream mode |
-# | To tell a retry from a new request | `execution_info`, `tool_call_id` | Which ids change |
+# | To know a retry when it sees one | `runtime.execution_info.task_id` | A model that asks again |
 # | The user whom a server authenticated | `runtime.server_info` | Runs without a server |
 # | A system prompt for each customer | `dynamic_prompt` middleware | The fixed prompt |
 # | A rule that must always hold | A check in code, on the context | Every way to the action |

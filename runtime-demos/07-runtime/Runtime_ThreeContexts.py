@@ -144,7 +144,8 @@ assert huge_run[0].body == small_run[0].body
 # Not one. The two requests are identical, so the third colleague can stop worrying about the
 # runtime context. What does fill the window is the conversation. The model remembers nothing
 # between requests, so on a [thread](../../06-specialApi/CheckpointDemo.ipynb) the agent sends all
-# the earlier messages again each time.
+# the earlier messages again on every **turn**: one message from the customer, with the run that
+# answers it.
 
 # %%
 from langgraph.checkpoint.memory import InMemorySaver

@@ -113,8 +113,6 @@ assert at_bikeshop.startswith("A1004: city bike")
 #
 # Every request describes each tool: its name, its docstring and its parameters. This description is
 # the tool's **schema**. [`watch_model`](Runtime_ThreeContexts.ipynb) shows it.
-#
-# **Predict:** the Python function has one parameter. How many does the schema list?
 
 # %%
 with watch_model() as seen:
@@ -126,8 +124,8 @@ for word in ("runtime", "tenant", "user_id", "teahouse", "bob"):
     assert word not in seen[0].text
 
 # %% [markdown]
-# None. LangChain leaves a `ToolRuntime` parameter out of the schema. The model is not told that the
-# parameter exists, or who is signed in.
+# The function has one parameter, and the schema lists none. LangChain leaves a `ToolRuntime`
+# parameter out, so the model is not told that it exists, or who is signed in.
 #
 # ## A forged call
 #

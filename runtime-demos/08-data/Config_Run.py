@@ -49,7 +49,7 @@ def desk(model: BaseChatModel, look_up: BaseTool = find_order) -> CompiledStateG
 
 
 alice = Context("teahouse", "alice")
-QUESTION = {"messages": "Where is order A1004?"}
+QUESTION = {"messages": [("user", "Where is order A1004?")]}
 
 # %% [markdown]
 # ## Which conversation: `thread_id`
@@ -154,22 +154,22 @@ assert all(entry["metadata"]["request_id"] == "req-7" for entry in log.entries)
 # long thread.
 
 # %%
-agent.invoke({"messages": "Thanks"}, {**thread, "metadata": {"request_id": "req-8"}}, context=alice)
+thanks = {"messages": [("user", "Thanks")]}
+agent.invoke(thanks, {**thread, "metadata": {"request_id": "req-8"}}, context=alice)
 latest = next(agent.get_state_history(thread, filter={"request_id": "req-7"}))
 asked = [message.text for message in latest.values["messages"] if message.type == "human"]
 leaked = [word for word in ["support-turn", str(run_id), "web-chat", "req-7"] if word in seen.text]
 print("the thread as req-7 left it:", asked)
 print("labels sent to the model:   ", leaked)
 
-assert asked == [QUESTION["messages"]]
+assert asked == ["Where is order A1004?"]
 assert leaked == []
 
 # %% [markdown]
 # ## Limit its length: `recursion_limit`
 #
 # [`recursion_limit`](../../05-edge/Edge_Loop.ipynb) ends a run that takes too many steps. `desk`
-# sets 8 with **`with_config`**, which gives an agent defaults for all its runs. A value passed to
-# `invoke` wins over the default.
+# sets a default of 8 with `with_config`, and a value passed to `invoke` wins over it.
 #
 # We need a model that never stops looking, so this one is the stand-in with a script.
 
@@ -192,6 +192,7 @@ with watch_model() as seen, expect_error(GraphRecursionError, "limit of 8"):
 print("model calls:", len(seen))
 
 assert len(seen) == 4
+assert create_agent(stubborn()).config["recursion_limit"] == 9999
 
 # %% [markdown]
 # Four, where we meant to pay for two. `configurable` accepts any key, and nothing reads this one
@@ -241,12 +242,13 @@ def counted(counts: list[int]) -> BaseTool:
 
 # %%
 three = [Call("find_order", {"order_id": order_id}) for order_id in ["A1001", "A1004", "A1006"]]
+all_orders = {"messages": [("user", "Where are my orders?")]}
 
 outcomes = []
 for limit in [{}, {"max_concurrency": 1}]:
     counts: list[int] = []
     agent = desk(chat_model(script=[three, "Here they are."]), counted(counts))
-    agent.invoke({"messages": "Where are my orders?"}, {**thread, **limit}, context=alice)
+    agent.invoke(all_orders, {**thread, **limit}, context=alice)
     outcomes.append((len(counts), max(counts)))
     print(f"{limit!s:23} look-ups: {len(counts)}, most at once: {max(counts)}")
 

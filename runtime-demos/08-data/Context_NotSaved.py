@@ -62,8 +62,8 @@ def desk(hook: AgentMiddleware) -> CompiledStateGraph:
 
 alice = sign_in("teahouse", "alice")
 thread = {"configurable": {"thread_id": "call-1"}}
-FIRST = {"messages": "My kettle leaks."}
-SECOND = {"messages": "What did I say about my kettle?"}
+LEAK, REMIND = "My kettle leaks.", "What did I say about my kettle?"
+FIRST, SECOND = {"messages": [("user", LEAK)]}, {"messages": [("user", REMIND)]}
 
 
 def after_first_turn() -> CompiledStateGraph:
@@ -102,7 +102,7 @@ print("her questions:      ", questions(agent.get_state(thread).values))
 print("her name in storage:", "Alice Martin" in stored)
 print("waiting to run:     ", agent.get_state(thread).next)
 
-assert FIRST["messages"] in stored and SECOND["messages"] in stored
+assert LEAK in stored and REMIND in stored
 assert "Alice Martin" not in stored
 assert agent.get_state(thread).next == ("log_name.before_model",)
 
@@ -140,7 +140,7 @@ print(log[-1])
 print(questions(result))
 
 assert log[-1] == "message 2 from Bob Keller"
-assert FIRST["messages"] in questions(result)
+assert LEAK in questions(result)
 
 # %% [markdown]
 # His name, and her messages. A thread has no owner: whoever gives its id gets its state. Keeping
@@ -159,7 +159,7 @@ result = agent.invoke(SECOND, thread_of(bob, "call-1"), context=bob)
 print(log[-1])
 print(questions(result))
 
-assert questions(result) == [SECOND["messages"]]
+assert questions(result) == [REMIND]
 
 # %% [markdown]
 # ## Would the config do instead?

@@ -55,12 +55,12 @@ thread = {"configurable": {"thread_id": "lost-number"}}
 
 # %% [markdown]
 # Facts that change during a conversation belong in the state, so we send their first values in
-# with Alice's first message. (A plain string under `messages` is short for one user message.)
+# with Alice's first message.
 #
 # **Predict:** which keys does the result have?
 
 # %%
-opening = {"messages": "Hello", "current_step": "identify", "retry_count": 0}
+opening = {"messages": [("user", "Hello")], "current_step": "identify", "retry_count": 0}
 result = desk().invoke(opening, thread, context=alice)
 print(list(result))
 
@@ -128,7 +128,8 @@ counts = []
 for text in ["Hello", "Where is order A1004?"]:
     print(text)
     agent = desk(state_schema=SupportState, middleware=[count_calls])
-    counts.append(agent.invoke({"messages": text}, thread, context=alice)["model_calls"])
+    result = agent.invoke({"messages": [("user", text)]}, thread, context=alice)
+    counts.append(result["model_calls"])
 
 assert counts == [1, 2]
 
@@ -137,9 +138,6 @@ assert counts == [1, 2]
 # another in which it reads the result. The hook runs before each.
 #
 # ## A second turn
-#
-# A **turn** is one message from the customer, with the run that answers it.
-#
 # **Predict:** Alice now sends those two messages on the same thread. What does the counter read
 # after the second?
 
@@ -148,7 +146,7 @@ assert counts == [1, 2]
 def two_turns(agent: CompiledStateGraph) -> int:
     for text in ["Hello", "Where is order A1004?"]:
         print(text)
-        result = agent.invoke({"messages": text}, thread, context=alice)
+        result = agent.invoke({"messages": [("user", text)]}, thread, context=alice)
     return result["model_calls"]
 
 
@@ -205,7 +203,7 @@ guesses = [("alice", "A1040"), ("bob", "A1020"), ("alice", "A1400"), ("bob", "A1
 progress = []
 for user_id, order_id in guesses:
     result = agent.invoke(
-        {"messages": f"Where is order {order_id}?"},
+        {"messages": [("user", f"Where is order {order_id}?")]},
         {"configurable": {"thread_id": f"{user_id}-lost-number"}},
         context=Context("teahouse", user_id),
     )

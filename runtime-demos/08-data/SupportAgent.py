@@ -67,9 +67,8 @@ def change_address(order_id: str, address: str, runtime: ToolRuntime[Context]) -
 
 # %% [markdown]
 # The preference goes to the [store](../07-runtime/ToolRuntime_Store.ipynb). The refund carries
-# [a key](../07-runtime/ToolRuntime_ExecutionInfo.ipynb), so that the shop pays a retried call once.
-# Here it is the `task_id`. In an agent each tool call is a task of its own, so this key holds even
-# with a model that uses the same `tool_call_id` twice.
+# [its `task_id` as a key](../07-runtime/ToolRuntime_ExecutionInfo.ipynb), so that the shop pays a
+# retried call once.
 
 
 # %%
@@ -212,7 +211,7 @@ assert shop.refunds == []
 
 # %% [markdown]
 # Nothing is paid, but the manager was asked about a refund that Alice had no right to, and Alice
-# waited for her. The first middleware in the list is the outermost, so the pause came before the
+# was kept waiting. The first middleware in the list is the outermost, so the pause came before the
 # check. Swap them.
 
 # %%
@@ -231,9 +230,10 @@ assert any(m.text == "Error: no permission." for m in asked.value["messages"])
 # %%
 shop, swapped = Shop(), desk(permission, approval)
 asked = turn(swapped, "Refund order A1001.", alice)
-turn(swapped, APPROVE, blocked)
+resumed = turn(swapped, APPROVE, blocked)
 
 assert len(asked.interrupts) == 1
+assert any(m.text == "Error: no permission." for m in resumed.value["messages"])
 assert shop.refunds == []
 
 # %% [markdown]
@@ -314,7 +314,7 @@ assert "alice" not in seen.text and "teahouse" not in seen.text
 #
 # ## The packaged agent
 #
-# Later chapters build on this agent, so the package has a finished version,
+# The package has a finished version of this agent,
 # [`support_agent`](../../docs/reference.md#the-shop). It also lists orders, tells benefits, refunds
 # part of a price and runs async. It says so when the context is missing, and copes with a customer
 # who writes again while an approval is open. Start reading it at

@@ -57,13 +57,14 @@ thread = {"configurable": {"thread_id": "bob-1"}}
 # ## Assigning to it
 #
 # [`runtime.state`](ToolRuntime_Inspect.ipynb) is a dictionary, so the short way is to assign to it.
+# (This desk has no context, hence `ToolRuntime[None]`.)
 #
 # **Predict:** what does the tool report, and what is `language` when the run ends?
 
 
 # %%
 @tool
-def set_language(language: str, runtime: ToolRuntime) -> str:
+def set_language(language: str, runtime: ToolRuntime[None]) -> str:
     """Set the language of this conversation."""
     runtime.state["language"] = language
     return f"The language is now {language}."
@@ -108,7 +109,7 @@ from langchain.messages import ToolMessage
 
 
 @tool
-def set_language(language: str, runtime: ToolRuntime) -> Command:
+def set_language(language: str, runtime: ToolRuntime[None]) -> Command:
     """Set the language of this conversation."""
     done = ToolMessage(f"The language is now {language}.", tool_call_id=runtime.tool_call_id)
     return Command(update={"language": language, "messages": [done]})

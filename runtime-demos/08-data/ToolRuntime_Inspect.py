@@ -63,32 +63,11 @@ def ask(agent: CompiledStateGraph, thread_id: str, text: str, **state: str) -> s
 CRACKED = "Open a ticket. The lid is cracked."
 
 # %% [markdown]
-# ## Writing it like a node
-#
-# A [node](../../04-node/Node_Parameters.ipynb) would ask for `runtime: Runtime[Context]`, and so
-# does a middleware hook. Try the same in a tool.
-
-# %%
-from pydantic import PydanticInvalidForJsonSchema
-
-
-@tool
-def open_ticket(problem: str, runtime: Runtime[Context]) -> str:
-    """Open a ticket for a colleague about the selected order."""
-    return f"Ticket for {runtime.context.user_id}: {problem}"
-
-
-with expect_error(PydanticInvalidForJsonSchema, "Cannot generate a JsonSchema"):
-    ask(desk(open_ticket), "chat-1", CRACKED, selected_order="A1004")
-
-# %% [markdown]
-# The message is about something else, but the cause is the annotation. A tool's parameters are for
-# the model to fill, unless LangChain knows them as injected. It does not know `Runtime` as one, so
-# it tried to describe the whole class to the model, store and all.
-#
 # ## Runtime beside ToolRuntime
 #
-# A tool asks for a `ToolRuntime`. Both classes are dataclasses, so we can compare their fields.
+# A node or a hook gets a `Runtime`, and a tool
+# [must ask for a `ToolRuntime`](../07-runtime/Runtime_Context.ipynb). Both classes are dataclasses,
+# so we can compare their fields.
 
 # %%
 in_node = {field.name for field in fields(Runtime)}
@@ -115,12 +94,10 @@ assert not issubclass(ToolRuntime, Runtime)
 @tool
 def open_ticket(problem: str, runtime: ToolRuntime[Context]) -> str:
     """Open a ticket for a colleague about the selected order."""
-    order_id = runtime.state.get("selected_order")
+    order_id = runtime.state["selected_order"]
     who = runtime.context
     thread_id = runtime.config["configurable"]["thread_id"]
 
-    if order_id is None:
-        return "No order is selected. Ask the customer to open one."
     order = shop.order(who.tenant, who.user_id, order_id)
     return f"Ticket from {who.user_id} about the {order.item}, see {thread_id}: {problem}"
 
@@ -138,10 +115,7 @@ assert ticket.startswith("Ticket from alice about the kettle, see chat-1")
 #
 # ## What the model knew
 #
-# The messages are in the state, and they are sent to the model. `selected_order` is in the same
-# state.
-#
-# **Predict:** which of `A1004`, `alice` and `chat-1` were in the first request to the model?
+# The model supplied only the problem. Its first request held none of the other three.
 
 # %%
 seen.show(0)
@@ -151,47 +125,57 @@ assert not any(value in seen[0].text for value in ["A1004", "alice", "chat-1"])
 assert list(seen[0].tools["open_ticket"]["parameters"]["properties"]) == ["problem"]
 
 # %% [markdown]
-# None. Of the state, only `messages` is sent. But a tool's result is a message, so whatever the
-# tool writes there is in the next request:
-
-# %%
-print(seen[1].messages[-1]["content"])
-
-assert "alice" in seen[1].text and "chat-1" in seen[1].text
-
-# %% [markdown]
 # ## Two more tickets
 #
 # Alice writes again in the same chat, and then in a new one. Neither time does the site send an
 # order.
 #
-# **Predict:** what does the tool return each time?
+# **Predict:** does she get a ticket each time? About which order?
 
 # %%
+LOOSE = "Open a ticket. The handle is loose."
+
 agent = desk(open_ticket)
-ask(agent, "chat-1", CRACKED, selected_order="A1004")
+first = ask(agent, "chat-1", CRACKED, selected_order="A1004")
+same_chat = ask(agent, "chat-1", LOOSE)
+print(same_chat)
 
-same_chat = ask(agent, "chat-1", "Open another ticket. The handle is loose.")
-new_chat = ask(agent, "chat-2", "Open a ticket. The handle is loose.")
-print("chat-1:", same_chat)
-print("chat-2:", new_chat)
+assert same_chat != first and "about the kettle" in same_chat
 
-assert "kettle" in same_chat and "handle" in same_chat.lower()
+with expect_error(KeyError, "selected_order"):
+    ask(agent, "chat-2", LOOSE)
+
+# %% [markdown]
+# The selected order came back with its thread. A new thread has no such key at all, and the error
+# ended the run. The user and the thread's id cannot be missing here, because `ask` passes them with
+# every run. So read the state with `get`, and tell the model what to do when there is nothing.
+
+
+# %%
+@tool
+def open_ticket(problem: str, runtime: ToolRuntime[Context]) -> str:
+    """Open a ticket for a colleague about the selected order."""
+    order_id = runtime.state.get("selected_order")
+    if order_id is None:
+        return "No order is selected. Ask the customer to open one."
+    who, thread_id = runtime.context, runtime.config["configurable"]["thread_id"]
+    order = shop.order(who.tenant, who.user_id, order_id)
+    return f"Ticket from {who.user_id} about the {order.item}, see {thread_id}: {problem}"
+
+
+new_chat = ask(desk(open_ticket), "chat-2", LOOSE)
+print(new_chat)
+
 assert new_chat.startswith("No order is selected")
 
 # %% [markdown]
-# The selected order came back with its thread. A new thread has no such key at all, which is why
-# the tool reads it with `get`. The user and the thread's id are never missing here, because `ask`
-# passes them with every run.
-#
 # ## Remember
 #
 # - Nodes and middleware hooks get a `Runtime`. Tools get a `ToolRuntime`, a separate class that
 #   also has `state`, `config` and `tool_call_id`.
 # - Read what the conversation has settled from `runtime.state`, who is asking from
 #   `runtime.context`, and the thread from `runtime.config`.
-# - The model sees no context, no config and no extra state key, until you put one in a message or
-#   in the prompt.
+# - A key of your own may be missing on a new thread, so read it with `get`.
 #
-# **Try it:** in the last cell, select `"A1002"`, which is Bob's order. Does Alice get a ticket
-# about it? What would you have the tool return instead?
+# **Try it:** in the last cell, pass `selected_order="A1002"` to `ask`. That is Bob's order. Does
+# Alice get a ticket about it? What would you have the tool return instead?
