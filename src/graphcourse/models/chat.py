@@ -9,8 +9,8 @@ from typing import Any
 import httpx2
 from langchain_openai import ChatOpenAI
 
-from graphcourse.models.live import COMMON_OPTIONS, live_model
 from graphcourse.models.log import async_hooks, sync_hooks
+from graphcourse.models.providers import COMMON_OPTIONS
 from graphcourse.models.settings import OFFLINE, load_settings, shell_says_offline
 from graphcourse.models.standin.script import Entry
 from graphcourse.models.standin.server import StandIn
@@ -42,6 +42,8 @@ def chat_model(*, script: Iterable[Entry] | None = None, **settings: Any) -> Cha
         for note in chosen.notes:
             _say_once(note)
         if chosen.provider != OFFLINE:
+            from graphcourse.models.live import live_model  # offline lessons start sooner without
+
             return live_model(chosen, **options)
     return _stand_in(() if script is None else script, options)
 

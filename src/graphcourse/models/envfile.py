@@ -1,24 +1,26 @@
 """Find and read a .env file as people really save it. The process environment is left alone."""
 
 import io
+import json
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from charset_normalizer import from_bytes
 from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
 CHECKOUT = Path(__file__).resolve().parents[3]
 MAX_BYTES = 100_000
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
 # PowerShell's `>>` appends UTF-16 to any file, and cmd's appends 8-bit text to a UTF-16 one.
 _ENCODING_CHANGES = re.compile(rb"(?<=[^\0]\n)(?=\xff\xfe|[ -~]\0)|(?<=\n\0)(?=[ -~]{8})")
 _STRAIGHT_QUOTES = str.maketrans("“”„«»‘’‚", '"""""\'\'\'')
 _ASSIGNMENT = re.compile(
-    r"""(?:(?:export|setx?)\s+|\$env:)?
+    r"""(?:(?:export|set)\s+|\$env:)?
     (?P<quote>["']?) (?P<name>[a-z_]\w*) \s* (?:=|:\s) \s* (?P<value>.*?) (?P=quote) ;?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
@@ -56,7 +58,7 @@ def read_env_file(path: Path, shell: Mapping[str, str]) -> EnvFile:
     for number, line in enumerate(map(tidy, re.split(r"\r*\n|\r", _text_of(path))), 1):
         if not line or line.startswith("#"):
             continue
-        match = _ASSIGNMENT.fullmatch(line)
+        match = _ASSIGNMENT.fullmatch(re.sub(r"(?i)^setx\s+(\w+)\s+", r"\1=", line))
         value = _unquoted(match["value"]) if match else None
         if match is None or value is None:
             file.unreadable[number] = line
@@ -97,10 +99,8 @@ def _text_of(path: Path) -> str:
 
 
 def _decoded(data: bytes) -> str:
-    if data.isascii() and b"\0" not in data:
-        return data.decode()
-    from charset_normalizer import from_bytes  # slow to import, and rarely needed
-
+    with suppress(UnicodeError):
+        return data.decode(json.detect_encoding(data))  # UTF-8, 16 or 32, with or without a BOM
     # A few short lines are too little to guess from, unless the choice is narrow.
-    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+    best = from_bytes(data, cp_isolation=["gb18030", "cp1252"], threshold=1).best()
     return str(best) if best else data.decode(errors="replace")

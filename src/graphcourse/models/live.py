@@ -12,18 +12,9 @@ from pydantic import PrivateAttr, SecretStr
 
 from graphcourse.models.connection import http_clients
 from graphcourse.models.failures import Explained
-from graphcourse.models.providers import Provider, provider_named
+from graphcourse.models.providers import COMMON_OPTIONS, Provider, provider_named
 from graphcourse.models.settings import ModelSettings
 from graphcourse.models.standin.tokens import register_with_tiktoken
-
-# Shared with the stand-in. Left out, these depend on the environment or the model's name.
-COMMON_OPTIONS: dict[str, Any] = {
-    "http_socket_options": (),
-    "openai_proxy": None,
-    "output_version": None,
-    "use_responses_api": False,
-    "stream_usage": True,
-}
 
 
 def live_model(settings: ModelSettings, **options: Any) -> ChatOpenAI:

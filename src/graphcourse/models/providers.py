@@ -59,6 +59,15 @@ PROVIDERS = {
 }
 OTHER_NAMES = {"dashscope": "qwen", "llama_cpp": "llamacpp"}
 
+# For every ChatOpenAI. Left out, these would depend on the environment or the model's name.
+COMMON_OPTIONS: dict[str, Any] = {
+    "http_socket_options": (),
+    "openai_proxy": None,
+    "output_version": None,
+    "use_responses_api": False,
+    "stream_usage": True,
+}
+
 
 def provider_named(name: str) -> Provider:
     return PROVIDERS.get(name, Provider())

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from graphcourse.models.addresses import clean_url
 from graphcourse.models.envfile import EnvFile, SettingsError, find_env_file, read_env_file, tidy
@@ -69,7 +70,7 @@ class _Variables:
                 self.notes.append(f"{name} in the shell overrides the one in {self.file.path}.")
             return in_shell
         for number, line in self.file.unreadable.items():
-            if name in line.upper():
+            if name in re.sub(r"\W+", "_", line.upper()):
                 raise SettingsError(f"{self.unreadable(number)} Write it as {name}=value.")
         if name in self.file.repeated:
             self.notes.append(f"{self.file.path} sets {name} more than once. The last one counts.")
@@ -117,7 +118,8 @@ def _live_settings(chosen: str, variables: _Variables) -> dict[str, Any]:
     prefixes = [name.upper(), *(old.upper() for old, new in OTHER_NAMES.items() if new == name)]
     url_variable, url = _url(name, prefixes, variables)
     key_variable, key = _key(name, prefixes, variables)
-    if KEY_SHAPE.search(url) or (len(key) >= 8 and key in url.split("/", 3)[-1]):
+    suspect = url if len(key) >= 16 else urlsplit(url).path  # a short key may be the host's name
+    if KEY_SHAPE.search(url) or (len(key) >= 8 and key.lower() in suspect.lower()):
         raise SettingsError(f"{url_variable} holds a key. Put it in {key_variable} alone.")
     return {
         "provider": name,
