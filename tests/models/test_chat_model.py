@@ -186,7 +186,7 @@ def test_an_empty_list_of_tool_calls_is_refused():
 
 
 def test_the_examples_in_the_manual_hold():
-    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "offline-model.md").read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```", manual, re.S)
     assert examples
     for example in examples:
