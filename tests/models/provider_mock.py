@@ -138,6 +138,10 @@ class ProviderMock(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"  # keeps connections open, as real servers do
 
+    def handle(self):
+        with suppress(ConnectionError):  # the client gave up
+            super().handle()
+
     def do_POST(self):
         content = self.rfile.read(int(self.headers["content-length"]))
         url = httpx2.URL(self.server.origin).join(self.path)  # a proxy is given a whole URL
@@ -148,16 +152,15 @@ class Handler(BaseHTTPRequestHandler):
         else:
             reply = self.server.answer(request)
             status, kind, chunks = reply.status_code, reply.headers["content-type"], [reply.text]
-        with suppress(OSError):  # the client gave up
-            self.send_response(status)
-            self.send_header("content-type", kind)
-            self.send_header("transfer-encoding", "chunked")
-            self.send_header("retry-after-ms", "1")
-            self.send_header("x-seen-key", self.headers["authorization"])
-            self.end_headers()
-            for chunk in map(str.encode, chunks):
-                self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
-            self.wfile.write(b"0\r\n\r\n")
+        self.send_response(status)
+        self.send_header("content-type", kind)
+        self.send_header("transfer-encoding", "chunked")
+        self.send_header("retry-after-ms", "1")
+        self.send_header("x-seen-key", self.headers["authorization"])
+        self.end_headers()
+        for chunk in map(str.encode, chunks):
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+        self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *_):
         pass
