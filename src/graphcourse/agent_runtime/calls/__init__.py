@@ -1,0 +1,1 @@
+"""What happens round a model call."""

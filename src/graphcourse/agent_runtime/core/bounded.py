@@ -1,0 +1,41 @@
+"""The one kind of table that a long-running process keeps in memory."""
+
+import math
+import time
+from collections.abc import Callable, Hashable
+from threading import RLock
+from typing import Generic, TypeVar
+
+from cachetools import TTLCache
+
+V = TypeVar("V")
+Clock = Callable[[], float]
+
+
+class Bounded(Generic[V]):
+    """At most `size` entries, each for at most `seconds`. Hold `lock` to combine operations."""
+
+    def __init__(self, size: int, seconds: float = math.inf, clock: Clock = time.monotonic) -> None:
+        self._entries: TTLCache[Hashable, V] = TTLCache(size, seconds, clock)
+        self.lock = RLock()
+
+    def __len__(self) -> int:
+        with self.lock:
+            return len(self._entries)
+
+    def values(self) -> list[V]:
+        with self.lock:
+            return list(self._entries.values())
+
+    def get(self, key: Hashable) -> V | None:
+        with self.lock:
+            return self._entries.get(key)
+
+    def put(self, key: Hashable, value: V) -> V:
+        with self.lock:
+            self._entries[key] = value
+        return value
+
+    def pop(self, key: Hashable) -> V | None:
+        with self.lock:
+            return self._entries.pop(key, None)

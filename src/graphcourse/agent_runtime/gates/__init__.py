@@ -1,0 +1,1 @@
+"""Four places where rules check a run."""

@@ -1,0 +1,1 @@
+"""Summaries of old turns, and recall of relevant ones."""

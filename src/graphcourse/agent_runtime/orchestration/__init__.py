@@ -1,0 +1,1 @@
+"""How the loop goes on, and how it ends."""

@@ -1,0 +1,1 @@
+"""Templates, a token budget and versions."""
