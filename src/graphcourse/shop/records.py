@@ -87,6 +87,10 @@ class Shop:
             raise ShopError(f"There is no {membership!r} membership, only {', '.join(levels)}.")
         return Benefits(**levels[membership])
 
+    def policies(self, tenant: str) -> dict[str, str]:
+        """One shop's policy documents, by title."""
+        return dict(_records_of(tenant)["policies"])
+
     def sales(self, tenant: str) -> list[Order]:
         """Every order of one shop, oldest first."""
         _records_of(tenant)

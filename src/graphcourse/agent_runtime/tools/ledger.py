@@ -68,7 +68,7 @@ class Ledger(ToolLayer, HandsOver):
     def _once(self, request: ToolCallRequest, policy: ToolPolicy, key: str) -> Flow[Any]:
         caller, call = caller_of(request.runtime.context), request.tool_call
         store, namespace = request.runtime.store, ("ledger", *caller.key)
-        record = {"format": FORMAT, "tenant": caller.tenant, "user_id": caller.user_id}
+        record: Record = {"format": FORMAT, "tenant": caller.tenant, "user_id": caller.user_id}
         record |= {"tool": call["name"], "args": call["args"], "trace_id": trace_id()}
 
         def note(status: str, result: str = "") -> Flow[None]:
