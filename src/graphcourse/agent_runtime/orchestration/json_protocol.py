@@ -35,7 +35,13 @@ class JsonProtocol(ModelLayer):
     retries: int = 2
     stronger: BaseChatModel | None = None
 
+    def __post_init__(self) -> None:
+        if self.retries < 0:
+            raise ValueError("retries must be at least 0.")
+
     def around_model(self, request: ModelRequest[Any]) -> Flow[Any]:
+        if request.response_format is not None:
+            raise ValueError("JsonProtocol cannot be used with a response_format.")
         tools = [json.dumps(schema_of(tool), ensure_ascii=False) for tool in request.tools]
         request = with_system(request, "\n".join([PROTOCOL, *tools]))
         asked = request = request.override(tools=[], messages=_as_text(request.messages))

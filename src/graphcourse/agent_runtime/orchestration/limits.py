@@ -3,12 +3,13 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Literal
 
 from langchain.agents.middleware import ModelRequest, ToolCallRequest
 from langchain_core.messages import AnyMessage, ToolMessage
 
-from ..calls.costs import Prices, account
+from ..calls.costs import Prices, account, model_name
 from ..core.bounded import Clock
 from ..core.layer import Flow, ModelLayer, ToolLayer
 from ..core.turn import current_turn, end_turn, message_of, reply_of
@@ -41,10 +42,12 @@ class Limits(ModelLayer, ToolLayer):
             raise ValueError("A limit on cost needs prices, by model name.")
 
     def around_model(self, request: ModelRequest[Any]) -> Flow[Any]:
+        if self.cost is not None and (name := model_name(request.model)) not in self.prices:
+            raise ValueError(f"A limit on cost needs a price for {name!r}.")
         turn = current_turn(request.state["messages"])
         reached = {
             "rounds": sum(message.type == "ai" for message in turn) >= self.rounds,
-            "seconds": sum(m.response_metadata.get("seconds", 0) for m in turn) >= self.seconds,
+            "seconds": _seconds(turn) >= self.seconds,
             "cost": self.cost is not None and cost_of(turn) >= self.cost,
         }
         if limit := next((f"limit_on_{name}" for name in reached if reached[name]), None):
@@ -69,6 +72,15 @@ class Limits(ModelLayer, ToolLayer):
         if message := message_of(result):
             message.response_metadata["seconds"] = self.clock() - began
         return result
+
+
+def _seconds(turn: Sequence[AnyMessage]) -> float:
+    """The tools of one round run side by side, so only the slowest counts."""
+    total = 0.0
+    for kind, messages in groupby(turn, lambda message: message.type):
+        took = [message.response_metadata.get("seconds", 0) for message in messages]
+        total += max(took) if kind == "tool" else sum(took)
+    return total
 
 
 def _findings(turn: Sequence[AnyMessage]) -> str:

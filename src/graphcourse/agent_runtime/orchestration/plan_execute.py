@@ -1,6 +1,7 @@
 """Plan, carry out one step at a time, and plan again after a failure."""
 
 from collections.abc import Callable
+from itertools import dropwhile, takewhile
 from typing import Any, Literal
 
 from langchain_core.exceptions import ModelError
@@ -13,20 +14,24 @@ from langgraph.graph.state import CompiledStateGraph
 from ..calls.costs import side_call
 from ..core.json_text import parse_object
 from ..core.layer import Flow, adrive, drive, either
-from ..core.turn import current_turn, end_turn, outcome_of
+from ..core.turn import end_turn, outcome_of, turn_id, turns
+from ..memory.summaries import transcript
 
 PLAN = """\
 Plan what is left of the task as at most {most} short steps, each of which a colleague with tools \
 can do. Reply with JSON alone: {{"steps": ["...", "..."]}}
-Task: {task}
+{earlier}Task: {task}
 {progress}"""
-ANSWER = "Answer the customer briefly from these results.\nTask: {task}\n{progress}"
+ANSWER = "Answer the customer briefly from these results.\n{earlier}Task: {task}\n{progress}"
+UNUSABLE = "The last plan could not be used"
+EARLIER_TURNS = 3
 
 
 class PlanState(MessagesState, total=False):
     plan: list[str]
     results: list[str]
     plans_made: int
+    turn: str
     next: Literal["plan", "execute", "answer", "end"]
 
 
@@ -40,22 +45,28 @@ def plan_and_execute(
 ) -> CompiledStateGraph[Any, Any, Any, Any]:
     """`executor` is an agent, with whatever middleware. The run's context reaches its tools.
 
-    A step fails if its last tool call did. If the executor hands over, so does the whole.
+    A step fails if a call in its last round did. If the executor hands over, so does the whole.
     """
+    if replans < 0 or most_steps < 1:
+        raise ValueError("replans must be at least 0, and most_steps at least 1.")
 
     def filled(template: str, state: PlanState) -> str:
-        task, progress = current_turn(state["messages"])[0].text, "\n".join(state["results"])
-        return template.format(task=task, progress=progress, most=most_steps).strip()
+        *past, now = turns(state["messages"])
+        earlier = "".join(f"Earlier: {transcript(turn)}\n" for turn in past[-EARLIER_TURNS:])
+        return template.format(
+            earlier=earlier, task=now[0].text, progress="\n".join(state["results"]), most=most_steps
+        ).strip()
 
     def hand_over(reason: str) -> dict[str, Any]:
         return {"messages": end_turn("handed_over", reason).result, "next": "end"}
 
     def plan(state: PlanState) -> Flow[dict[str, Any]]:
-        if state.get("next") != "plan":  # a new turn
+        if state.get("turn") != turn_id(state):  # the last turn may have stopped anywhere
             state = {**state, "results": [], "plans_made": 0}
         if state["plans_made"] > replans:
             return hand_over("limit_on_plans")
-        made = {"results": state["results"], "plans_made": state["plans_made"] + 1}
+        results = [result for result in state["results"] if not result.startswith(UNUSABLE)]
+        made = {"results": results, "plans_made": state["plans_made"] + 1, "turn": turn_id(state)}
         try:
             reply = yield from side_call(planner, filled(PLAN, state))
             return made | {"plan": _steps(reply, most_steps), "next": "execute"}
@@ -63,19 +74,20 @@ def plan_and_execute(
             if isinstance(error, ModelError) and not error.is_retryable:
                 raise
             reason = error if isinstance(error, ValueError) else "the planner did not answer"
-            note = f"The last plan could not be used: {reason}."
-            return made | {"results": [*state["results"], note], "next": "plan"}
+            return made | {"results": [*results, f"{UNUSABLE}: {reason}."], "next": "plan"}
 
     def execute(state: PlanState) -> Flow[dict[str, Any]]:
         step, *rest = state["plan"]
         earlier = [AIMessage("\n".join(state["results"]))] if state["results"] else []
         # The turn's own id lets a Ledger see that a replanned action has been done already.
-        asked = HumanMessage(step, id=current_turn(state["messages"])[0].id)
+        asked = HumanMessage(step, id=state["turn"])
         messages = (yield either(executor, "invoke", {"messages": [*earlier, asked]}))["messages"]
         if outcome_of(messages[-1]) != "answered":
             return {"messages": [messages[-1]], "next": "end"}
         called = [message for message in messages if isinstance(message, ToolMessage)]
-        failed = bool(called) and called[-1].status == "error"
+        backwards = dropwhile(lambda message: message.type != "tool", reversed(messages))
+        last_round = takewhile(lambda message: message.type == "tool", backwards)
+        failed = any(message.status == "error" for message in last_round)
         found = " ".join(message.text for message in called or messages[-1:])
         results = [*state["results"], f"{'Failed' if failed else 'Done'}: {step} -> {found}"]
         following = "plan" if failed else "execute" if rest else "answer"
@@ -84,7 +96,9 @@ def plan_and_execute(
     def answer(state: PlanState) -> Flow[dict[str, Any]]:
         try:
             reply = yield either(planner, "invoke", filled(ANSWER, state))
-        except ModelError:
+        except ModelError as error:
+            if not error.is_retryable:
+                raise
             return hand_over("model_unavailable")
         return {"messages": [reply], "next": "end"}
 
@@ -105,7 +119,9 @@ def _next(state: PlanState) -> str:
 
 def _steps(reply: AIMessage, most: int) -> list[str]:
     steps = parse_object(reply.text).get("steps")
-    if not (isinstance(steps, list) and steps and all(isinstance(s, str) and s for s in steps)):
+    if not (
+        isinstance(steps, list) and steps and all(isinstance(s, str) and s.strip() for s in steps)
+    ):
         raise ValueError('"steps" must be a list of sentences')
     if len(steps) > most:
         raise ValueError(f"it has more than {most} steps")

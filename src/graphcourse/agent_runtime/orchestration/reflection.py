@@ -27,6 +27,10 @@ class LoopGuard(ModelLayer):
 
     allowed: int = 2
 
+    def __post_init__(self) -> None:
+        if self.allowed < 1:
+            raise ValueError("allowed must be at least 1.")
+
     def around_model(self, request: ModelRequest[Any]) -> Flow[Any]:
         turn = current_turn(request.state["messages"])
         made = Counter(_call(call) for m in turn for call in getattr(m, "tool_calls", ()))
@@ -34,13 +38,17 @@ class LoopGuard(ModelLayer):
         for _ in range(2):
             response = yield asked
             reply = reply_of(response)
-            again = next((c for c in reply.tool_calls if made[_call(c)] >= self.allowed), None)
+            total = made + Counter(map(_call, reply.tool_calls))
+            again = next((c for c in reply.tool_calls if total[_call(c)] > self.allowed), None)
             if again is None:
                 return response
             report("loop", "repeated_call", "warning", tool=again["name"])
+            call = f"{again['name']} with {json.dumps(again['args'], ensure_ascii=False)}"
             note = (
-                f"You have already called {again['name']} with {json.dumps(again['args'])}, and "
-                "its result is above. Use that result, try something else, or say what is missing."
+                f"You have already called {call}, and its result is above. "
+                "Use that result, try something else, or say what is missing."
+                if made[_call(again)]
+                else f"Call {call} only once."
             )
             asked = ask_again(request, reply, note)
         return end_turn("handed_over", "repeated_call")
@@ -66,8 +74,10 @@ class Reflection(ModelLayer):
             said = transcript(current_turn(request.messages), longest=2000)
             try:
                 review = yield from side_call(self.critic, f"{CRITIC}{said}\nDraft: {draft.text}")
-            except ModelError:  # an unchecked answer is better than none
-                break
+            except ModelError as error:
+                if not error.is_retryable:  # a wrong key must not pass unseen
+                    raise
+                break  # an unchecked answer is better than none
             if review.text.strip(" .\n").upper() == "OK":
                 break
             report("loop", "revised")
