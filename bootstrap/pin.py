@@ -50,7 +50,8 @@ def main() -> None:
     if not shutil.which("uv"):
         sys.exit("This needs uv on the PATH: `pip install uv`.")
     base_file, dev_file = ROOT / "requirements.txt", ROOT / "requirements-dev.txt"
-    everything = resolve(["test", "dev"], pins_in(base_file) + pins_in(dev_file), sys.argv[1:])
+    pinned = pins_in(base_file) + pins_in(dev_file)
+    everything = resolve(["test", "dev", "embeddings"], pinned, sys.argv[1:])
     base = resolve(["test"], everything, [])
     dev = [pin for pin in everything if pin not in base]
     write(base_file, [HEADER, *base, "-e ."])

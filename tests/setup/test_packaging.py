@@ -72,7 +72,7 @@ def test_the_pins_satisfy_pyproject_and_name_no_index():
     assert re.findall(r"^-.*|://", base + dev, re.M) == ["-e .", "-r requirements.txt"]
     for text, wanted in (
         (base, project["dependencies"] + extras["test"]),
-        (base + dev, extras["dev"]),
+        (base + dev, extras["dev"] + extras["embeddings"]),
     ):
         pins = dict(re.findall(r"^([\w.-]+)==(\S+)", text, re.M))
         for requirement in map(Requirement, wanted):

@@ -14,6 +14,7 @@ from .core.tokens import count_tokens
 from .core.turn import outcome_of
 from .gates import rules
 from .gates.gates import AfterModel, AfterTool, BeforeModel, BeforeTool, Verdict
+from .memory.minilm import MiniLM
 from .memory.recall import Recall, add_policies
 from .memory.summaries import Summaries
 from .orchestration.json_protocol import JsonProtocol
@@ -24,13 +25,14 @@ from .prompts.budget import Section
 from .prompts.engine import PromptEngine
 from .prompts.rollout import Rollout
 from .telemetry.observe import Observe
-from .telemetry.telemetry import Telemetry
+from .telemetry.telemetry import ALERT_RULES, Telemetry
 from .tools.breaker import Breaker
-from .tools.ledger import idempotency_key
+from .tools.keys import idempotency_key
 from .tools.manager import ToolManager
 from .tools.policy import ToolPolicy
 
 __all__ = [
+    "ALERT_RULES",
     "AfterModel",
     "AfterTool",
     "AnswerCache",
@@ -41,6 +43,7 @@ __all__ = [
     "Limits",
     "LoopGuard",
     "Metering",
+    "MiniLM",
     "Observe",
     "Price",
     "PromptEngine",

@@ -25,6 +25,8 @@ class Explained:
 
     settings: ModelSettings
     model: str
+    api: str = "chat"
+    named_in: str = MODEL
 
     def __enter__(self) -> None:
         pass
@@ -76,13 +78,14 @@ class Explained:
         if status == 401:
             return f"{url} refused the key. Check {key_variable}, and that it fits {url_variable}."
         if status == 403:
-            return f"{url} denied access. Check that {key_variable} may use the model in {MODEL}."
+            allowed = f"{key_variable} may use the model in {self.named_in}"
+            return f"{url} denied access. Check that {allowed}."
         if status == 429:
             return f"{name} is at its rate limit. Wait and try again, or change {MODEL}."
         if status in (400, 404, 422) and _NO_MODEL.search(said):
-            return f"{name} has no model named {self.model}. Check {MODEL}."
+            return f"{name} has no model named {self.model}. Check {self.named_in}."
         if status in (404, 405, 407) or 300 <= status < 400:
-            return f"No chat API answers at {url}. Check {url_variable}{proxy}."
+            return f"No {self.api} API answers at {url}. Check {url_variable}{proxy}."
         if status >= 500:
             return f"The server at {url} failed. Try again later, or check {url_variable}{proxy}."
         return f"{name} did not complete the request."

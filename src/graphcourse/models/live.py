@@ -38,12 +38,16 @@ def live_model(settings: ModelSettings, **options: Any) -> ChatOpenAI:
     model._settings = settings
     if model._provider.tool_choice == "ignored":  # so that create_agent asks for a schema instead
         model.profile = {**(model.profile or {}), "structured_output": True}
-    if settings.provider != "openai":
-        # The SDK fills these from OPENAI_* variables, and has no switch against it.
-        for client in (model.root_client, model.root_async_client):
-            client.organization = client.project = client.admin_api_key = None
-            client._custom_headers = dict(model.default_headers or {})
+    drop_openai_variables(settings, model.root_client, model.default_headers)
+    drop_openai_variables(settings, model.root_async_client, model.default_headers)
     return model
+
+
+def drop_openai_variables(settings: ModelSettings, client: Any, headers: Any) -> None:
+    """The SDK fills these from OPENAI_* variables, and has no switch against it."""
+    if settings.provider != "openai":
+        client.organization = client.project = client.admin_api_key = None
+        client._custom_headers = dict(headers or {})
 
 
 class LiveChat(ChatOpenAI):

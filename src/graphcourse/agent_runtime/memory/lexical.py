@@ -19,7 +19,7 @@ def terms(text: str) -> set[str]:
         if re.match(f"[{CJK}]", word):  # written without spaces, so take pairs of characters
             found.update(word[index : index + 2] for index in range(max(1, len(word) - 1)))
         elif not _COMMON.fullmatch(word):
-            found.add(re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word))
+            found.add(re.sub(r"(?<=\w{3})(ing|ed|es|e|(?<!s)s)$", "", word))
     return found
 
 

@@ -1,13 +1,14 @@
 """Sends a summary in place of old turns. The stored thread is never changed."""
 
 import json
+import string
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest
-from langchain_core.exceptions import ModelError
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage
 
@@ -20,6 +21,8 @@ from ..core.turn import digest, turns
 from ..prompts.budget import Section, add_sections
 
 ASK = "Summarise this support conversation in a few sentences. Keep ids, amounts and promises.\n\n"
+MOST_READ = 8000  # tokens. After a restart, a whole long thread would be too much for the model.
+_IN_A_WORD = string.ascii_letters + string.digits + ".,"
 
 
 @dataclass(eq=False)
@@ -40,11 +43,13 @@ class Summaries(ModelLayer):
         history = turns(request.messages)
         sizes = accumulate(map(message_tokens, reversed(history)))
         recent = max(1, sum(size <= self.keep_tokens for size in sizes))
-        if old := history[:-recent]:
-            summary = yield from self._summary([transcript(turn) for turn in old])
+        old = history[:-recent]
+        if said := list(filter(None, map(transcript, old))):
+            summary = yield from self._summary(said)
             report("memory", "summarised", turns=len(old))
             note = f"Earlier in this conversation: {json.dumps(summary, ensure_ascii=False)}"
-            kept = [message for turn in history[-recent:] for message in turn]
+            kept: list[AnyMessage] = [m for turn in old for m in turn if m.type == "system"]
+            kept += [message for turn in history[-recent:] for message in turn]
             request = add_sections(request.override(messages=kept), [Section(note, priority=50)])
         return (yield request)
 
@@ -57,20 +62,36 @@ class Summaries(ModelLayer):
         summary = self._written.get(keys[covered]) or ""
         if covered == len(old):
             return summary
+        unread = _ending("\n".join(old[covered:]), MOST_READ)
         try:
-            prompt = ASK + "\n".join([summary, *old[covered:]]).strip()
-            reply = yield from side_call(self.model, prompt)
-        except ModelError as error:
+            reply = yield from side_call(self.model, ASK + f"{summary}\n{unread}".strip())
+        except Exception as error:  # each provider has errors of its own
             report("memory", "summary_failed", "warning", error=type(error).__name__)
-            return self._extract(old)
-        return self._written.put(keys[-1], self._extract([str(reply.text)]))
+            return self._extract([summary, *old[covered:]])
+        written = [reply.text] if reply.text.strip() else [summary, *old[covered:]]
+        return self._written.put(keys[-1], self._extract(written))
 
-    def _extract(self, texts: list[str]) -> str:
-        text = " ".join(texts)[-4 * self.summary_tokens :]
-        return text[max(0, count_tokens(text) - self.summary_tokens) :]
+    def _extract(self, texts: Sequence[str]) -> str:
+        return _ending(" ".join(texts).strip(), self.summary_tokens)
+
+
+def _ending(text: str, tokens: int) -> str:
+    """As much of the end as fits, without half a word: 150 cut to 50 is a different amount."""
+    starts = range(max(0, len(text) - 4 * tokens), len(text))
+    start = starts.start + bisect_left(starts, True, key=lambda n: count_tokens(text[n:]) <= tokens)
+    return text[start:].lstrip(_IN_A_WORD).lstrip() if start else text
 
 
 def transcript(turn: Sequence[AnyMessage], longest: int = 300) -> str:
     speakers = {"human": "Customer", "ai": "Desk", "tool": "Tool"}
-    said = (message for message in turn if message.text and message.type in speakers)
-    return " ".join(f"{speakers[message.type]}: {message.text[:longest]}" for message in said)
+    said = []
+    for message in turn:
+        if message.text and message.type in speakers:
+            said.append(f"{speakers[message.type]}: {shortened(message.text, longest)}")
+        for call in getattr(message, "tool_calls", ()):  # a result means little without its call
+            said.append(f"Call: {call['name']} {shortened(str(call['args']), longest)}")
+    return " ".join(said)
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[:longest].rstrip(_IN_A_WORD)}[...]"

@@ -1,13 +1,12 @@
 """Fits the optional parts of a prompt into a number of tokens."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest
 from langchain_core.messages import SystemMessage
-
-from ..core.tokens import count_tokens
 
 
 @dataclass(frozen=True)
@@ -16,22 +15,19 @@ class Section:
     priority: int = 0  # the lowest goes first
 
 
-def fit(sections: Sequence[Section], budget: int) -> list[Section]:
-    """Drop whole sections, lowest priority and latest first, until the rest fit. Order is kept."""
-    ranked = sorted(range(len(sections)), key=lambda index: -sections[index].priority)
-    kept = []
-    for index in ranked:
-        budget -= count_tokens(sections[index].text)
-        if budget < 0:
-            break
-        kept.append(index)
-    return [sections[index] for index in sorted(kept)]
+def fit(sections: Sequence[Section], fits: Callable[[set[int]], bool]) -> set[int]:
+    """The positions left after dropping the lowest priority, latest first, until `fits`."""
+    ranked = sorted(range(len(sections)), key=lambda index: (sections[index].priority, -index))
+    dropped = bisect_left(range(len(ranked)), True, key=lambda count: fits(set(ranked[count:])))
+    return set(ranked[dropped:])
 
 
 def parts_of(request: ModelRequest[Any]) -> tuple[str, list[Section]]:
     """The system prompt as it was written, and the sections that have been added to it."""
+    text = request.system_prompt or ""
     notes = request.system_message.response_metadata if request.system_message else {}
-    return notes.get("written", request.system_prompt or ""), notes.get("sections", [])
+    parts = notes.get("written", ""), notes.get("sections", [])
+    return parts if _joined(*parts) == text else (text, [])  # other middleware may have edited it
 
 
 def add_sections(request: ModelRequest[Any], added: Sequence[Section]) -> ModelRequest[Any]:
@@ -40,6 +36,10 @@ def add_sections(request: ModelRequest[Any], added: Sequence[Section]) -> ModelR
         return request
     written, sections = parts_of(request)
     sections = [*sections, *added]
-    text = "\n".join([written, *(section.text for section in sections)]).strip()
     notes = {"written": written, "sections": sections}
-    return request.override(system_message=SystemMessage(text, response_metadata=notes))
+    message = SystemMessage(_joined(written, sections), response_metadata=notes)
+    return request.override(system_message=message)
+
+
+def _joined(written: str, sections: Sequence[Section]) -> str:
+    return "\n".join([written, *(section.text for section in sections)]).strip()

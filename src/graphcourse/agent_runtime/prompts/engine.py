@@ -14,22 +14,23 @@ from ..core.bounded import Bounded
 from ..core.caller import caller_of
 from ..core.events import report, span
 from ..core.layer import Flow, ModelLayer
-from ..core.schemas import name_of, schema_of
+from ..core.schemas import Tool, name_of, schema_of
 from ..core.tokens import count_tokens
 from ..core.turn import reply_of
 from .budget import Section, fit, parts_of
 from .rollout import Rollout
 
+# The blocks are declared unseen and then joined, so that an empty one leaves no gap.
 BASE = """\
-{% block role %}{% endblock %}
-
-{% block task %}{{ instructions }}{% endblock %}
-
-{% block memory %}{{ sections | join("\n") }}{% endblock %}
-
-{% block tools %}{% endblock %}
-
-{% block output_format %}{% endblock %}
+{% if false %}
+  {% block role %}{% endblock %}
+  {% block task %}{{ instructions }}{% endblock %}
+  {% block memory %}{{ sections | join("\\n") }}{% endblock %}
+  {% block tools %}{% endblock %}
+  {% block output_format %}{% endblock %}
+{% endif %}
+{{- [self.role(), self.task(), self.memory(), self.tools(), self.output_format()]
+    | map("trim") | select | join("\\n\\n") }}
 """
 TOOL_PRIORITY = 100  # unless told otherwise, a tool outlasts every remembered note
 
@@ -68,40 +69,50 @@ class PromptEngine(ModelLayer):
 
     def _fitted(self, request: ModelRequest[Any], version: str) -> ModelRequest[Any]:
         instructions, notes = parts_of(request)
-        notes = [*notes, *self.sections(request)]
+        notes = list(dict.fromkeys([*notes, *self.sections(request)]))
         described = [
-            Section(json.dumps(schema_of(tool)), self.tool_priorities.get(name, TOOL_PRIORITY))
-            for tool, name in zip(request.tools, map(name_of, request.tools), strict=True)
+            Section(
+                json.dumps(schema_of(tool), ensure_ascii=False),  # escapes would miscount Chinese
+                self.tool_priorities.get(name_of(tool), TOOL_PRIORITY),
+            )
+            for tool in request.tools
         ]
         values = {**self.variables(request), "instructions": instructions}
-        candidates = [*described, *notes]
-        while True:  # the template adds words of its own, so only rendering shows what fits
-            tools = [t for t, d in zip(request.tools, described, strict=True) if d in candidates]
-            texts = [note.text for note in notes if note in candidates]
-            text = self.render(version, **values, sections=texts, tools=list(map(name_of, tools)))
-            used = count_tokens(text) + sum(
-                count_tokens(d.text) for d in described if d in candidates
-            )
-            if used <= self.budget:
-                break
-            if not candidates:
-                raise ValueError(f"Prompt {version!r} alone has {used} tokens, over {self.budget}.")
-            candidates = fit(candidates, sum(count_tokens(c.text) for c in candidates) - 1)
-        dropped = len(described) + len(notes) - len(candidates)
-        report("prompt", "render", version=version, tokens=used, dropped=dropped)
+
+        def draft(kept: set[int]) -> tuple[str, list[Tool], int]:
+            """The template adds words of its own, so only rendering shows what fits."""
+            tools = [tool for at, tool in enumerate(request.tools) if at in kept]
+            texts = [note.text for at, note in enumerate(notes, len(described)) if at in kept]
+            chosen = {"sections": texts, "tools": list(map(name_of, tools))}
+            text = self.render(version, **values | chosen)
+            schemas = (tool.text for at, tool in enumerate(described) if at in kept)
+            return text, tools, sum(map(count_tokens, [text, *schemas]))
+
+        optional = [*described, *notes]
+        kept = set(range(len(optional)))
+        text, tools, used = draft(kept)
+        if used > self.budget:
+            kept = fit(optional, lambda some: draft(some)[2] <= self.budget)
+            text, tools, used = draft(kept)
+        if used > self.budget:
+            raise ValueError(f"Prompt {version!r} alone has {used} tokens, over {self.budget}.")
+        report("prompt", "render", version=version, tokens=used, dropped=len(optional) - len(kept))
         return request.override(system_message=SystemMessage(text) if text else None, tools=tools)
 
     def render(self, template: str, /, **values: Any) -> str:
         """Raises jinja2.UndefinedError, naming it, for a variable that is missing."""
-        try:
-            key = json.dumps([template, values])
-        except (TypeError, ValueError):  # an object may change while its repr does not
-            key = None
+        key = repr((template, values)) if _is_plain(values) else None
         text = self._rendered.get(key) if key else None
         report("cache", "lookup", "debug", cache="prompt", hit=text is not None)
         if text is None:
-            rendered = self._jinja.get_template(template).render(values)
-            text = "\n\n".join(part.strip("\n") for part in rendered.split("\n\n") if part.strip())
+            text = self._jinja.get_template(template).render(values).strip()
             if key:
                 self._rendered.put(key, text)
         return text
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether its repr says all about it. Any other object may change while its repr does not."""
+    if type(value) in (dict, list, tuple):
+        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
+    return value is None or type(value) in (str, int, float, bool)

@@ -1,5 +1,6 @@
 """Gives each user one version of a prompt, the same in every process."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
@@ -18,7 +19,7 @@ class Rollout:
     name: str = ""
 
     def __post_init__(self) -> None:
-        if abs(sum(self.shares.values()) - 100) > 1e-6 or min(self.shares.values()) < 0:
+        if not math.isclose(sum(self.shares.values()), 100) or min(self.shares.values()) < 0:
             raise ValueError(f"Shares are percentages that add up to 100, not {dict(self.shares)}.")
 
     def version_for(self, tenant: str | None, user_id: str | None) -> str:
