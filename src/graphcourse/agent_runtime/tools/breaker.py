@@ -6,13 +6,13 @@ from threading import Lock
 from typing import Any, Literal
 
 from langchain.agents.middleware import ModelRequest, ToolCallRequest
-from langgraph.errors import GraphBubbleUp
 
 from ..core.bounded import Clock
 from ..core.events import report
 from ..core.layer import Flow, ModelLayer, ToolLayer
 from ..core.schemas import name_of
 from ..core.turn import failure_of, tool_error, with_system
+from .execution import is_pause
 
 
 @dataclass(eq=False)
@@ -28,9 +28,7 @@ class Breaker(ModelLayer, ToolLayer):
     clock: Clock = time.monotonic
 
     def __post_init__(self) -> None:
-        self._failing: dict[
-            str, tuple[int, float]
-        ] = {}  # failures in a row, and the last one's time
+        self._failing: dict[str, tuple[int, float]] = {}  # how many in a row, and when last
         self._lock = Lock()
 
     def state_of(self, tool: str) -> Literal["closed", "open", "half-open"]:
@@ -48,7 +46,7 @@ class Breaker(ModelLayer, ToolLayer):
     def around_tool(self, request: ToolCallRequest) -> Flow[Any]:
         name = request.tool_call["name"]
         with self._lock:
-            state = self.state_of(name)
+            state, before = self.state_of(name), self._failing.get(name)
             if state == "half-open":  # this call is the trial, and the others go on resting
                 self._failing[name] = (self.failures, self.clock())
         if state == "open":
@@ -56,8 +54,10 @@ class Breaker(ModelLayer, ToolLayer):
         try:
             result = yield request
         except Exception as error:
-            if not isinstance(error, GraphBubbleUp):
+            if not is_pause(error):
                 self._count(name, failed=True)
+            elif before and state == "half-open":  # or the resumed trial would be refused
+                self._failing[name] = before
             raise
         self._count(name, failed=failure_of(result) is not None)
         return result

@@ -21,7 +21,8 @@ def main(folder: Path) -> None:
             value = asyncio.run(value)
         result = cloudpickle.dumps((True, value))
     except Exception as error:
-        result = pickle.dumps((False, (type(error).__name__, str(error))))
+        kinds = [kind.__name__ for kind in type(error).__mro__]  # the error may not unpickle
+        result = pickle.dumps((False, (kinds, str(error))))
     (folder / "partial").write_bytes(result)
     (folder / "partial").replace(folder / "result")
 

@@ -2,24 +2,24 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from contextvars import copy_context
 from dataclasses import dataclass, field
-from threading import Thread
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
 from langchain_core.messages import ToolMessage
-from langgraph.errors import GraphBubbleUp
+from langchain_core.tools import ToolException
+from langgraph.errors import GraphBubbleUp, is_invalid_resume
 
 from ..core.events import report
 from ..core.turn import tool_error
-from .isolation import Killed, in_own_process
+from .isolation import Crashed, Killed, in_own_process
 from .policy import Policies, policy_for
+from .threads import Abandoned, off_the_pool, within
 
 
-class _Abandoned(Exception):
-    """Time ran out. Python cannot stop a thread, so the tool may still be at work."""
+def is_pause(error: BaseException) -> bool:
+    """A pause, an answer to one that must be given again, or a jump to the parent graph."""
+    return isinstance(error, GraphBubbleUp) or is_invalid_resume(error)
 
 
 @dataclass(eq=False)
@@ -33,9 +33,7 @@ class Execution(AgentMiddleware[Any, Any, Any]):
         try:
             if policy.isolated:
                 return handler(in_own_process(request, policy.timeout))
-            return _on_a_thread(lambda: handler(request), policy.timeout)
-        except GraphBubbleUp:  # a pause or a hand-over to the parent graph
-            raise
+            return within(policy.timeout, lambda: handler(request))
         except Exception as error:
             return _as_result(request, error, policy.timeout)
 
@@ -44,38 +42,26 @@ class Execution(AgentMiddleware[Any, Any, Any]):
         limit = asyncio.timeout(None if policy.isolated else policy.timeout)
         try:
             async with limit:
-                isolated = policy.isolated and in_own_process(request, policy.timeout)
-                return await handler(isolated or request)
-        except GraphBubbleUp:
-            raise
+                if policy.isolated:  # its thread ends with the process, so the pool will do
+                    return await handler(in_own_process(request, policy.timeout))
+                if request.tool:
+                    request = request.override(tool=off_the_pool(request.tool))
+                return await handler(request)
         except Exception as error:
-            return _as_result(request, _Abandoned() if limit.expired() else error, policy.timeout)
-
-
-def _on_a_thread(call: Callable[[], Any], seconds: float) -> Any:
-    """A daemon thread and not a pool, which hung tools would fill and which blocks the exit."""
-    outcome: Future[Any] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(call())
-        except SystemExit:
-            outcome.set_exception(RuntimeError("The tool called exit()."))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    Thread(target=copy_context().run, args=[work], daemon=True).start()
-    if not wait([outcome], seconds).done:
-        raise _Abandoned
-    return outcome.result()
+            return _as_result(request, Abandoned() if limit.expired() else error, policy.timeout)
 
 
 def _as_result(request: ToolCallRequest, error: Exception, seconds: float) -> ToolMessage:
-    if isinstance(error, _Abandoned | Killed):
+    if is_pause(error):
+        raise error
+    if isinstance(error, ToolException):  # the tool works, and says no
+        return tool_error(request, str(error))
+    if isinstance(error, Abandoned | Killed):
         failure = "killed" if isinstance(error, Killed) else "timeout"
         text = f"gave no answer in {seconds:g} seconds"
     else:  # its message may hold a query or a secret, so only the kind is passed on
-        failure, text = "crash", f"failed with {getattr(error, 'kind', type(error).__name__)}"
+        kind = error.kind if isinstance(error, Crashed) else type(error).__name__
+        failure, text = "crash", f"failed with {kind}"
     name = request.tool_call["name"]
     report("tool", "failure", "error", tool=name, failure=failure, error=text)
     return tool_error(request, f"Error: {name} {text}.", failure=failure)

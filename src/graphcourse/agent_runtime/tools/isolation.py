@@ -7,7 +7,9 @@ network and environment as this one. It works on copies, so what it changes in m
 function that was defined in a notebook.
 """
 
+import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -24,6 +26,7 @@ from langchain.tools import ToolRuntime
 from langchain_core.tools import ToolException
 
 from ..core.events import trace_id
+from .keys import KEY_VARIABLE, idempotency_key
 
 CHILD = Path(__file__).with_name("child.py")
 START_SECONDS = 120  # for starting Python and importing, which the tool's timeout does not count
@@ -68,7 +71,10 @@ def _run(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], seconds: 
         )
         quiet = subprocess.DEVNULL
         command = [sys.executable, "-P", str(CHILD), name]
-        process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+        env = os.environ | {KEY_VARIABLE: idempotency_key() or ""}
+        process = subprocess.Popen(
+            command, stdin=quiet, stdout=quiet, stderr=quiet, env=env, start_new_session=True
+        )
         try:
             _wait_for(folder / "started", process, START_SECONDS)
             _wait_for(folder / "result", process, seconds)
@@ -79,8 +85,8 @@ def _run(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], seconds: 
         succeeded, value = pickle.loads((folder / "result").read_bytes())
     if succeeded:
         return value
-    kind, message = value
-    raise ToolException(message) if kind == "ToolException" else Crashed(kind)
+    kinds, message = value
+    raise ToolException(message) if "ToolException" in kinds else Crashed(kinds[0])
 
 
 def _wait_for(path: Path, process: subprocess.Popen[bytes], seconds: float) -> None:
@@ -98,4 +104,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
                 with suppress(psutil.Error):
                     child.kill()
         process.kill()
+    if sys.platform != "win32":  # once the process has died, only its group shows its children
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
     process.wait()

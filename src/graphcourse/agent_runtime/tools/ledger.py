@@ -1,14 +1,13 @@
 """Makes a change happen at most once, and records those that were left half done."""
 
 import asyncio
-from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Event
 from typing import Any
 
 from langchain.agents.middleware import ToolCallRequest
 from langchain_core.messages import ToolMessage
-from langgraph.errors import GraphBubbleUp
 from langgraph.store.base import BaseStore
 
 from ..core.bounded import Bounded
@@ -16,16 +15,13 @@ from ..core.caller import caller_of
 from ..core.events import report, trace_id
 from ..core.layer import Either, Flow, ToolLayer, either
 from ..core.turn import HandsOver, digest, failure_of, message_of, tool_error, turn_id
+from .execution import is_pause
+from .keys import current_key
 from .policy import Policies, ToolPolicy, policy_for
+from .threads import on_a_thread, within
 
 FORMAT = 1
 Record = dict[str, Any]
-_key: ContextVar[str | None] = ContextVar("idempotency_key", default=None)
-
-
-def idempotency_key() -> str | None:
-    """Inside a tool that changes something: a key to pass on to the service that it calls."""
-    return _key.get()
 
 
 @dataclass(eq=False)
@@ -43,7 +39,7 @@ class Ledger(ToolLayer, HandsOver):
         self._running: dict[str, Event] = {}
 
     def unfinished(self, store: BaseStore | None = None) -> list[Record]:
-        """The actions whose outcome is unknown, for a person to look into."""
+        """The actions whose outcome is unknown, those that are running now included."""
         if store is None:
             return [r for r in self._memory.values() if r["status"] == "unfinished"]
         found = store.search(("ledger",), filter={"status": "unfinished"}, limit=10_000)
@@ -58,11 +54,11 @@ class Ledger(ToolLayer, HandsOver):
         key, mine = digest(caller.key, turn, call["name"], call["args"])[:32], Event()
         while (twin := self._running.setdefault(key, mine)) is not mine:  # a parallel duplicate
             yield Either(twin.wait, lambda: asyncio.sleep(0.01))
-        token = _key.set(key)
+        token = current_key.set(key)
         try:
             return (yield from self._once(request, policy, key))
         finally:
-            _key.reset(token)
+            current_key.reset(token)
             self._running.pop(key).set()
 
     def _once(self, request: ToolCallRequest, policy: ToolPolicy, key: str) -> Flow[Any]:
@@ -86,11 +82,15 @@ class Ledger(ToolLayer, HandsOver):
         if earlier.get("status") == "unfinished":
             return _unknown(request, "It was already begun.")
 
+        # A service that saw the old key would ignore the new attempt, though it was undone.
+        record["undone"] = undone = earlier.get("undone", 0)
+        current_key.set(f"{key}-{undone}" if undone else key)
         yield from note("unfinished")  # first, so that it is true if the process dies now
         try:
             result = yield request
-        except GraphBubbleUp:
-            yield from note("paused")
+        except Exception as error:
+            if is_pause(error):
+                yield from note("paused")
             raise
         message, failure = message_of(result), failure_of(result)
         if message is None or failure is None:
@@ -99,6 +99,7 @@ class Ledger(ToolLayer, HandsOver):
             return result
         # After a "timeout" the tool may still be running, and could redo what is undone here.
         if failure != "timeout" and (yield from _compensate(policy, request)):
+            record["undone"] += 1
             yield from note("compensated")
             return tool_error(request, f"{message.text} The change was undone.", failure=failure)
         report("tool", "unfinished", "error", tool=call["name"])
@@ -114,7 +115,8 @@ def _compensate(policy: ToolPolicy, request: ToolCallRequest) -> Flow[bool]:
     if (undo := policy.compensate) is None:
         return False
     try:
-        yield Either(lambda: undo(request), lambda: asyncio.to_thread(undo, request))
+        in_time = partial(within, policy.timeout, partial(undo, request))
+        yield Either(in_time, partial(on_a_thread, in_time))
     except Exception as error:
         report("tool", "compensation_failed", "error", error=type(error).__name__)
         return False

@@ -28,7 +28,7 @@ class _Fallbacks(ToolLayer):
     def around_tool(self, request: ToolCallRequest) -> Flow[Any]:
         result = yield request
         fallback, call = policy_for(self.policies, request).fallback, request.tool_call
-        if fallback and failure_of(result):
+        if fallback and failure_of(result) and "hand_over" not in result.response_metadata:
             report("tool", "fallback", "warning", tool=call["name"])
             return ToolMessage(fallback(request), name=call["name"], tool_call_id=call["id"])
         return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from inspect import iscoroutinefunction
 
 from langchain.agents.middleware import ToolCallRequest
 
@@ -22,6 +23,8 @@ class ToolPolicy:
             raise ValueError(f"A timeout is a number of seconds above 0, not {self.timeout}.")
         if (self.cache_seconds or self.fallback) and not self.read_only:
             raise ValueError("Only a read_only tool can have cache_seconds or a fallback.")
+        if iscoroutinefunction(self.fallback) or iscoroutinefunction(self.compensate):
+            raise ValueError("fallback and compensate are plain functions, in async runs too.")
 
 
 Policies = Mapping[str, ToolPolicy]
