@@ -25,6 +25,7 @@ class Metrics:
         self._latency = histogram("model_seconds", "Time to a whole reply", seconds, "model")
         self._lookups = counter("cache_lookups", "Cache look-ups", "cache", "result")
         self._calls = counter("tool_calls", "Tool calls, by how they ended", "tool", "status")
+        self._tool_errors = counter("tool_errors", "Crashes and timeouts", "tool", "failure")
         self._tool_time = histogram("tool_seconds", "Time in a tool call", seconds, "tool")
         self._checks = counter("gate_checks", "Things that a gate examined", "gate")
         self._failures = counter("gate_failures", "Verdicts", "gate", "rule", "action")
@@ -52,6 +53,8 @@ class Metrics:
             case "tool", "end":
                 self._calls.labels(details["tool"], details["status"]).inc()
                 self._tool_time.labels(details["tool"]).observe(details["seconds"])
+            case "tool", "failure":  # counted even where a retry or a fallback hides it
+                self._tool_errors.labels(details["tool"], details["failure"]).inc()
             case "gate", "check":
                 self._checks.labels(details["gate"]).inc()
             case "gate", "failure":

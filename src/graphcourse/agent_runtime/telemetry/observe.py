@@ -1,5 +1,6 @@
 """Gives each turn one trace, and lets every part inside report to it."""
 
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest, ToolCallRequest
-from langgraph.errors import GraphBubbleUp
+from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.types import Command
 from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
@@ -16,6 +17,7 @@ from ..core.bounded import Bounded
 from ..core.caller import caller_of
 from ..core.events import observer
 from ..core.layer import Flow, ModelLayer, ToolLayer
+from ..core.schemas import name_of
 from ..core.turn import (
     current_turn,
     failure_of,
@@ -33,7 +35,11 @@ class _Turn:
         self._telemetry = telemetry
         attributes = {"gen_ai.operation.name": "invoke_agent"}
         self.root = telemetry.tracer.start_span("run", attributes=attributes)
-        self.trace_id = trace.format_trace_id(self.root.get_span_context().trace_id)
+        # A disabled SDK gives every span the id 0, and the logs still need one.
+        number = self.root.get_span_context().trace_id or secrets.randbits(128)
+        self.trace_id = trace.format_trace_id(number)
+        self.tools: set[str] = set()
+        self.direct_calls: set[str | None] = set()
 
     def headers(self) -> dict[str, str]:
         headers: dict[str, str] = {}
@@ -41,6 +47,8 @@ class _Turn:
         return headers
 
     def report(self, component: str, event: str, level: str, details: dict[str, Any]) -> None:
+        if "tool" in details and details["tool"] not in self.tools:  # the model's words
+            details = details | {"tool": "unknown"}
         self._telemetry.record(self.trace_id, component, event, level, details)
         if level in ("warning", "error"):
             trace.get_current_span().add_event(f"{component}.{event}", details)
@@ -84,6 +92,9 @@ class Observe(ModelLayer, ToolLayer):
         try:
             with _current(turn.root, end=False):
                 yield turn
+        except ParentCommand:
+            self._finish(request, "transferred")
+            raise
         except GraphBubbleUp:
             turn.report("session", "paused", "info", {})
             raise
@@ -103,6 +114,7 @@ class Observe(ModelLayer, ToolLayer):
 
     def around_model(self, request: ModelRequest[Any]) -> Flow[Any]:
         with self._inside(request) as turn:
+            turn.tools.update(map(name_of, request.tools))
             response = yield request
             turn.report("state", "changed", "info", {"by": "model", "keys": ["messages"]})
         reply = reply_of(response)
@@ -115,13 +127,17 @@ class Observe(ModelLayer, ToolLayer):
         name = request.tool.name if request.tool else "unknown"  # a made-up name is no label
         attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
         with self._inside(request) as turn, turn.span(f"execute_tool {name}", attributes) as span:
+            turn.tools.add(name)
             turn.report("tool", "start", "info", {"tool": name})
-            began, status = time.perf_counter(), "crash"
+            began, status = time.perf_counter(), "cancelled"
             try:
                 result = yield request
                 status = _status(result)
-            except GraphBubbleUp:
-                status = "paused"
+            except GraphBubbleUp as signal:
+                status = "ok" if isinstance(signal, ParentCommand) else "paused"
+                raise
+            except Exception:
+                status = "crash"
                 raise
             finally:
                 ended = {"tool": name, "status": status, "seconds": time.perf_counter() - began}
@@ -131,13 +147,23 @@ class Observe(ModelLayer, ToolLayer):
             update = result.update if isinstance(result, Command) else None
             keys = sorted(update) if isinstance(update, dict) else ["messages"]
             turn.report("state", "changed", "info", {"by": name, "keys": keys})
-        if request.tool and request.tool.return_direct:
+        if isinstance(result, Command) and result.graph == Command.PARENT:
+            self._finish(request, "transferred")
+        elif request.tool and request.tool.return_direct and _ends_the_run(request, turn):
             self._finish(request, "answered")
         return result
 
 
 def _key(request: ModelRequest[Any] | ToolCallRequest) -> tuple[Any, ...]:
-    return caller_of(request.runtime.context).key, turn_id(request.state)
+    info = request.runtime.execution_info
+    return caller_of(request.runtime.context).key, info and info.thread_id, turn_id(request.state)
+
+
+def _ends_the_run(request: ToolCallRequest, turn: _Turn) -> bool:
+    """The model is skipped only if every call of its reply is to a `return_direct` tool."""
+    turn.direct_calls.add(request.tool_call["id"])
+    reply = next(m for m in reversed(request.state["messages"]) if m.type == "ai")
+    return all(call["id"] in turn.direct_calls for call in reply.tool_calls)
 
 
 def _status(result: Any) -> str:

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections import deque
+from pathlib import Path
 from typing import Any
 
 import structlog
@@ -12,6 +13,7 @@ from prometheus_client import CollectorRegistry
 
 from .metrics import Metrics
 
+ALERT_RULES = Path(__file__).with_name("alerts.yml")
 logger = logging.getLogger("agent_runtime")
 logger.addHandler(logging.NullHandler())
 _OTLP_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
@@ -38,6 +40,7 @@ class Telemetry:
         self.registry = CollectorRegistry()
         self._metrics = Metrics(self.registry)
         exporting = any(map(os.environ.get, _OTLP_VARIABLES))
+        exporting &= os.environ.get("OTEL_TRACES_EXPORTER") != "none"
         self.provider = TracerProvider(shutdown_on_exit=exporting)
         self.provider.add_span_processor(_Keep(self.spans))
         if exporting:
