@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from graphcourse.views.diagrams import diagram
     from graphcourse.views.drawing import draw
     from graphcourse.views.errors import expect_error
+    from graphcourse.views.observing import dashboard, waterfall
     from graphcourse.views.requests import watch_model
     from graphcourse.views.tracing import trace
 
@@ -18,12 +19,14 @@ __all__ = [
     "Fault",
     "bar_chart",
     "chat_model",
+    "dashboard",
     "diagram",
     "draw",
     "expect_error",
     "run_async",
     "trace",
     "watch_model",
+    "waterfall",
 ]
 
 _HOMES = {
@@ -31,12 +34,14 @@ _HOMES = {
     "Fault": "models",
     "bar_chart": "views.charts",
     "chat_model": "models",
+    "dashboard": "views.observing",
     "diagram": "views.diagrams",
     "draw": "views.drawing",
     "expect_error": "views.errors",
     "run_async": "recording.asynchronous",
     "trace": "views.tracing",
     "watch_model": "views.requests",
+    "waterfall": "views.observing",
 }
 
 
