@@ -23,6 +23,7 @@ from graphcourse.course.pictures import without_pictures
 from graphcourse.course.quiz import load_quiz
 
 MIN_QUESTIONS = 5
+PLACING = re.compile(r"\bWhere\b[^?]*\bbelong\?")
 MAX_BYTES = 25_000_000
 # Lessons call the log of watch_model `seen`, and it shows a table with no picture.
 DRAWING_CALL = re.compile(r"draw|diagram|bar_chart|(?!seen\.).+\.show|.+\.timeline")
@@ -108,6 +109,16 @@ def chapter_faults(course, chapter):
     targets = dict.fromkeys(local_target(link, source) for link in links)
     if [target for target in targets if target in wanted] != wanted:
         yield f"must link, in order, under ## Lessons: {', '.join(path.name for path in wanted)}"
+
+
+def mix_faults(path):
+    questions = load_quiz(path)
+    if not any(question.code and question.options for question in questions):
+        yield "has no question on what some code prints"
+    if not any(question.options and PLACING.search(question.ask) for question in questions):
+        yield "has no question that asks where something belongs"
+    if not any(question.answer for question in questions):
+        yield "has no open question"
 
 
 def quiz_faults(path, scratch):

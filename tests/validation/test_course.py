@@ -7,6 +7,7 @@ import course_rules as rules
 import pytest
 
 from graphcourse.course.manifest import load_course
+from graphcourse.course.quiz import load_quiz
 
 COURSE = load_course(Path(__file__).parents[2])
 each_chapter = pytest.mark.parametrize("chapter", COURSE.chapters, ids=lambda c: c.page.name)
@@ -25,6 +26,24 @@ def test_page_is_built_and_complete(page):
 @each_chapter
 def test_chapter_links_its_lessons_and_has_questions(chapter):
     assert_none(rules.chapter_faults(COURSE, chapter))
+
+
+@each_chapter
+def test_quiz_mixes_the_three_kinds_of_question(chapter):
+    assert_none(rules.mix_faults(COURSE.root / chapter.quiz))
+
+
+def test_chapters_4_to_6_ask_the_five_design_questions():
+    quizzes = [load_quiz(COURSE.root / chapter.quiz) for chapter in COURSE.chapters[3:6]]
+    asked = "\n".join(question.ask for quiz in quizzes for question in quiz if question.answer)
+    wanted = [
+        "Node or edge?",
+        "Command or conditional edge?",
+        "When should you not use Send?",
+        "Why is context not state?",
+        "Why does a loop need both an exit and a limit?",
+    ]
+    assert [question for question in wanted if question not in asked] == []
 
 
 @each_chapter

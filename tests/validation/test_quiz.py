@@ -66,6 +66,20 @@ def test_the_right_option_must_be_what_the_code_prints(path, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("lacking", ["prints", "belongs", "open"])
+def test_each_kind_of_question_is_required(path, lacking):
+    choice = QUESTION.replace('code = "print(1 + 1)"', "")
+    kinds = {
+        "prints": QUESTION,
+        "belongs": choice.replace("What does this print?", "Where does the tea belong?"),
+        "open": '[[question]]\nask = "Where does it belong?"\nanswer = "In the pot."\n',
+    }
+    del kinds[lacking]
+    write(path, choice + "".join(kinds.values()))
+    (fault,) = rules.mix_faults(path)
+    assert lacking in fault
+
+
 def test_a_question_cannot_lean_on_an_earlier_one(path, tmp_path):
     write(path, QUESTION.replace("1 + 1", "x := 2") + QUESTION.replace("1 + 1", "x"))
     (fault,) = rules.quiz_faults(path, tmp_path)
