@@ -5,13 +5,22 @@ from typing import Annotated
 
 import typer
 
-from graphcourse.course.manifest import CONTENTS, CourseError, load_course
+from graphcourse.course.manifest import (
+    CONTENTS,
+    Course,
+    CourseError,
+    Exercise,
+    bare_name,
+    load_course,
+)
 
 
 def build(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME]...", help="Pages to build. Default: all that are stale."),
+        typer.Argument(
+            metavar="[NAME]...", help="Pages or exercises. Default: all that are stale."
+        ),
     ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Run nothing; list what is stale and exit with 1.")
@@ -20,14 +29,18 @@ def build(
         bool, typer.Option("--force", help="Run the code again and renew the pictures.")
     ] = False,
 ) -> None:
-    """For authors: build the notebooks from the scripts."""
+    """For authors: build the notebooks from the scripts, and the starters from the solutions."""
     from graphcourse.course import notebooks
 
     if check and force:
         raise CourseError("--check builds nothing, so it cannot go with --force.")
     course = load_course()
-    pages = [course.find(name) for name in names] if names else course.pages
-    status = 0
+    pages, exercises = course.pages, course.exercises
+    if names:
+        known = {exercise.name: exercise for exercise in exercises}
+        exercises = [known[bare_name(name)] for name in names if bare_name(name) in known]
+        pages = [course.find(name) for name in names if bare_name(name) not in known]
+    status = max((build_starter(course, exercise, check) for exercise in exercises), default=0)
     for page in pages:  # one bad page does not hold up the others
         try:
             reason = notebooks.why_stale(course, page)
@@ -51,3 +64,21 @@ def build(
         raise typer.Exit(status)
     if check or not names:
         print("Up to date.")
+
+
+def build_starter(course: Course, exercise: Exercise, check: bool) -> int:
+    """Returns the exit status that this exercise calls for."""
+    from graphcourse.course import exercises
+
+    try:
+        if not exercises.starter_is_stale(course, exercise):
+            return 0
+        if check:
+            print(f"{exercise.path} is stale: it is not what the solution generates")
+            return 1
+        exercises.write_starter(course, exercise)
+    except CourseError as error:
+        print(error, file=sys.stderr)
+        return 2
+    print(f"{exercise.path}: written")
+    return 0

@@ -1,4 +1,4 @@
-"""Reads course.toml: the chapters and lessons, in order."""
+"""Reads course.toml: the chapters, lessons and exercises, in order."""
 
 import difflib
 import re
@@ -31,10 +31,28 @@ class Page:
 
 
 @dataclass(frozen=True)
+class Exercise:
+    """`path` is the starter in the course, and the learner's work in a copy."""
+
+    name: str
+    chapter: int
+    path: str
+
+    @property
+    def solution(self) -> str:
+        return f"exercises/solutions/{self.name}.py"
+
+    @property
+    def check(self) -> str:
+        return f"exercises/checks/{self.name}.py"
+
+
+@dataclass(frozen=True)
 class Chapter:
     number: int
     page: Page
     lessons: tuple[Page, ...]
+    exercises: tuple[Exercise, ...] = ()
 
     @property
     def quiz(self) -> str:
@@ -51,14 +69,21 @@ class Course:
         return [page for chapter in self.chapters for page in (chapter.page, *chapter.lessons)]
 
     @property
+    def exercises(self) -> list[Exercise]:
+        return [exercise for chapter in self.chapters for exercise in chapter.exercises]
+
+    @property
     def learner_files(self) -> list[str]:
         """What a learner's copy holds."""
-        return [CONTENTS, *(path for page in self.pages for path in (page.script, page.notebook))]
+        pages = [path for page in self.pages for path in (page.script, page.notebook)]
+        return [CONTENTS, *pages, *(exercise.path for exercise in self.exercises)]
 
     @property
     def shipped_files(self) -> list[str]:
         """What a wheel or an sdist holds, beside the code."""
-        return ["course.toml", *self.learner_files, *(chapter.quiz for chapter in self.chapters)]
+        quizzes = [chapter.quiz for chapter in self.chapters]
+        answers = [path for each in self.exercises for path in (each.solution, each.check)]
+        return ["course.toml", *self.learner_files, *quizzes, *answers]
 
     def title(self, page: Page) -> str:
         """The first heading of the page's script."""
@@ -71,13 +96,41 @@ class Course:
 
     def find(self, wanted: str) -> Page:
         """The page with this name, path or chapter number, in any letter case."""
-        name = re.sub(r"\.(py|ipynb)$", "", re.split(r"[/\\]", wanted.strip())[-1].lower())
+        name = bare_name(wanted)
         by_name = {page.name.lower(): page for page in self.pages}
         by_number = {str(chapter.number): chapter.page for chapter in self.chapters}
         if page := by_name.get(name) or by_number.get(name.lstrip("0")):
             return page
         hint = suggest(name, [page.name for page in self.pages])
         raise CourseError(f"No lesson is called {wanted!r}.{hint} The list command shows them all.")
+
+    def find_exercise(self, wanted: str) -> Exercise:
+        """The exercise with this name or path, in any letter case."""
+        by_name = {exercise.name.lower(): exercise for exercise in self.exercises}
+        name = bare_name(wanted).replace("-", "_")
+        if name in by_name:
+            return by_name[name]
+        raise CourseError(
+            f"No exercise is called {wanted!r}.{suggest(name, list(by_name))} "
+            "The progress command shows them all."
+        )
+
+    def find_chapter(self, wanted: str) -> Chapter:
+        """The chapter with this number or name. The name may go without its number."""
+        for chapter in self.chapters:
+            name = chapter.page.name.lower()
+            forms = (str(chapter.number), name.lstrip("0"), name.partition("-")[2] or name)
+            if wanted.strip().lower().lstrip("0") in forms:
+                return chapter
+        names = [chapter.page.name for chapter in self.chapters]
+        hint = "" if wanted.isdigit() else suggest(wanted, names)
+        raise CourseError(
+            f"There is no chapter {wanted!r}.{hint} The chapters are 1 to {len(self.chapters)}."
+        )
+
+
+def bare_name(path: str) -> str:
+    return re.sub(r"\.(py|ipynb)$", "", re.split(r"[/\\]", path.strip())[-1].lower())
 
 
 def suggest(wanted: str, names: list[str]) -> str:
@@ -121,5 +174,9 @@ def read_chapters(data: dict[str, Any]) -> tuple[Chapter, ...]:
             for name in entry.get("lessons", ())
         )
         page = Page(entry["name"], number, f"chapters/{entry['name']}.py")
-        chapters.append(Chapter(number, page, lessons))
+        exercises = tuple(
+            Exercise(name, number, f"exercises/{page.name}/{name}.py")
+            for name in entry.get("exercises", ())
+        )
+        chapters.append(Chapter(number, page, lessons, exercises))
     return tuple(chapters)

@@ -1,0 +1,1 @@
+"""Practice: exercises that check themselves, quizzes and grading."""
