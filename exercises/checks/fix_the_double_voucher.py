@@ -1,0 +1,74 @@
+from uuid import uuid4
+
+from graphcourse.practice.checking import Work, expect, require, run
+
+LESSON = "ToolRuntime_ExecutionInfo"
+HINTS = [
+    "Print each key as it is sent. Which keys differ but should be the same? Which are the same "
+    "but should differ?",
+    "A key must stay the same through retries and a resume, and change with the evening and with "
+    "the parcel. One field of `execution_info` does all of that but the last.",
+    "Build the key from `info.task_id` and `parcel`, and from nothing else.",
+]
+STARTER_FAILS = "the line dropped once"
+WRONG = [
+    ("{info.task_id}/{parcel}", "{info.task_id}", "on a good line"),
+    ("{info.task_id}/{parcel}", "{info.thread_id}/{parcel}", "two evenings"),
+    ("{info.task_id}/{parcel}", "{info.run_id}/{parcel}", "resumed"),
+]
+ALSO_RIGHT = [("{info.task_id}/{parcel}", "{parcel}:{info.thread_id}:{info.task_id}")]
+
+LATE = ["P1", "P2", "P3"]
+
+
+class Service:
+    """The line drops `drops` times on P2, before or after its voucher is issued."""
+
+    def __init__(self, drops: int = 0, when: str = "after") -> None:
+        self.drops, self.when = drops, when
+        self.issued: dict[object, str] = {}
+
+    def issue(self, parcel: str, key: str | None = None) -> None:
+        dropping = parcel == "P2" and self.drops > 0
+        if not (dropping and self.when == "before"):
+            self.issued.setdefault(key or uuid4(), parcel)
+        if dropping:
+            self.drops -= 1
+            raise ConnectionError("the line dropped")
+
+    def vouchers(self) -> list[str]:
+        return sorted(self.issued.values())
+
+
+def evening() -> dict[str, object]:
+    return {"configurable": {"thread_id": "evenings"}, "run_id": uuid4()}
+
+
+def check(work: Work) -> None:
+    for late in (LATE, ["P7"], []):
+        service = Service()
+        run(work.make_graph(service), {"late": late}, evening())
+        expect(service.vouchers(), late, f"The vouchers for {late} on a good line")
+
+    for drops, often, when in [(1, "once", "after"), (2, "twice", "before")]:
+        service = Service(drops, when)
+        run(work.make_graph(service), {"late": LATE}, evening())
+        what = f"The vouchers for {LATE} when the line dropped {often}, {when} P2's was issued"
+        expect(service.vouchers(), LATE, what)
+
+    service = Service()
+    graph = work.make_graph(service)
+    for _ in range(2):
+        run(graph, {"late": ["P2"]}, evening())
+    expect(service.vouchers(), ["P2", "P2"], "The vouchers when P2 was late on two evenings")
+
+    service = Service(drops=3)
+    graph = work.make_graph(service)
+    record = run(graph, {"late": LATE}, evening(), may_fail=True)
+    require(
+        record.error is not None,
+        "The run fails when the line drops three times on P2, so that it can be resumed.",
+        "It ended as if all were well.",
+    )
+    run(graph, None, evening())
+    expect(service.vouchers(), LATE, f"The vouchers for {LATE} after a failed run was resumed")

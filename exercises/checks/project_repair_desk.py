@@ -1,0 +1,293 @@
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.language_models import BaseChatModel
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
+
+from graphcourse import Call, chat_model, watch_model
+from graphcourse.practice.checking import Work, expect, require, run, runs
+
+LESSON = "SupportAgent"
+HINTS = [
+    "Take the branch, the bike, the jobs and the request id in turn. Who supplies each, and must "
+    "it last for one run, one conversation or longer?",
+    "The customer is `runtime.context`. The bike goes in `runtime.store`, under the user id, and "
+    "a `dynamic_prompt` reads it. `jobs` is a key of your own state schema, with a reducer, and "
+    "tools write it with a `Command`. Pass the schemas, the checkpointer and the store to "
+    "`create_agent`.",
+    "Let the reducer drop repeats, and empty the list with `Overwrite([])`. Book with "
+    "`runtime.execution_info.task_id` as the key, and catch only `WorkshopError`. In `ask`, make "
+    'the `thread_id` from the user id and the chat, and add `"metadata": {"request_id": '
+    "request_id}`.",
+]
+STARTER_FAILS = "Stage 1 of 6"
+WRONG = [
+    ('("bikes", who.user_id)', '("bikes", who.branch, who.user_id)', "Stage 2 of 6"),
+    ("list(dict.fromkeys(old + new))", "old + new", "Stage 3 of 6"),
+    ('"jobs": Overwrite([])', '"jobs": []', "Stage 4 of 6"),
+    ("runtime.execution_info.task_id", 'f"{who.user_id}/{slot}"', "Stage 5 of 6"),
+    ('f"{customer.user_id}/{chat}"', "chat", "Stage 6 of 6"),
+]
+ALSO_RIGHT = [
+    (
+        '{chat}"},\n        "metadata": {"request_id": request_id},',
+        '{chat}", "request_id": request_id},',
+    ),
+    ("runtime.execution_info.task_id", 'f"{runtime.execution_info.task_id}/{slot}"'),
+]
+
+PARAMETERS = {"list_slots": [], "remember_bike": ["bike"], "add_job": ["job"], "book": ["slot"]}
+EARLY, LATE, BIKE = "Mon 09:00", "Mon 14:00", "red tourer"
+
+
+class Relay(BaseChatModel):
+    """Passes each request to `scripted`, so that one agent can be given many scripts in turn."""
+
+    scripted: Any = None
+
+    @property
+    def _llm_type(self) -> str:
+        return "relay"
+
+    def bind_tools(self, tools: Any, **options: Any) -> Any:
+        return self.scripted.bind_tools(tools, **options)
+
+    def _generate(self, *arguments: Any, **options: Any) -> Any:
+        return self.scripted._generate(*arguments, **options)
+
+
+class Desk:
+    """The agent of one stage, with its workshop, checkpointer and store."""
+
+    def __init__(self, work: Work, stage: int) -> None:
+        self.work, self.stage = work, f"Stage {stage} of 6"
+        self.workshop = work.Workshop({"cork": [EARLY, LATE], "lyon": ["Tue 10:00"], "bonn": []})
+        self.saver, self.store = InMemorySaver(), InMemoryStore()
+        self.alice = work.Customer("alice", "cork", "555-0101")
+        self.bob = work.Customer("bob", "cork", "555-0102")
+        self.model = Relay()
+        self.restart()
+
+    def restart(self) -> None:
+        self.made = self.work.make_agent(self.model, self.workshop, self.saver, self.store)
+
+    def expect(self, actual: object, expected: object, what: str) -> None:
+        expect(actual, expected, f"{self.stage}. {what}")
+
+    def require(self, holds: bool, expected: str, happened: str) -> None:
+        require(holds, f"{self.stage}. {expected}", happened)
+
+    def agent(self, *script: Any) -> Any:
+        self.model.scripted = chat_model(script=[*script, "OK"])
+        return self.made
+
+    def start(self, who: Any, thread_id: str, *script: Any, resume: bool = False) -> Any:
+        given = None if resume else {"messages": [("user", "About my repair.")]}
+        config = {"configurable": {"thread_id": thread_id}, "run_id": uuid4()}
+        with watch_model() as self.seen:
+            return run(self.agent(*script), given, config, context=who, may_fail=True)
+
+    def finish(self, record: Any, doing: str) -> str:
+        """Keep the state of a run that has to succeed, and return the last result of a tool."""
+        self.require(
+            record.error is None,
+            f"The run goes on to the model's reply when {doing}.",
+            f"It ended with {type(record.error).__name__}: {record.error}",
+        )
+        self.state = record.result
+        results = [each.text for each in self.state["messages"] if each.type == "tool"]
+        return results[-1] if results else ""
+
+    def use(self, who: Any, thread_id: str, name: str, *values: str) -> str:
+        """One turn, in which the model calls the tool once for each value, all in one reply."""
+        calls = [Call(name, {PARAMETERS[name][0]: value}) for value in values] or [Call(name, {})]
+        record = self.start(who, thread_id, calls)
+        if self.seen:
+            tools = self.seen[0].tools
+            self.require(
+                name in tools,
+                f"The agent has a tool called `{name}`.",
+                f"Its tools are: {', '.join(tools) or 'none'}.",
+            )
+            offered = list(tools[name]["parameters"]["properties"])
+            self.expect(
+                offered, PARAMETERS[name], f"The parameters of `{name}` that the model sees"
+            )
+        called = " and ".join(f"{name}({value!r})" for value in values) or f"{name}()"
+        return self.finish(record, f"the model calls {called} for {who.user_id}")
+
+    def greet(self, who: Any, thread_id: str) -> str:
+        """One turn with no tool calls. Returns the system prompt."""
+        self.finish(self.start(who, thread_id), f"{who.user_id} writes and no tool is called")
+        return self.seen[0].system
+
+    def expect_jobs(self, jobs: list[str], when: str) -> None:
+        self.expect(self.state.get("jobs") or [], jobs, f"`jobs` {when}")
+
+    def expect_bookings(self, bookings: list[tuple], when: str) -> None:
+        self.expect(list(self.workshop.bookings.values()), bookings, f"The bookings {when}")
+
+    def expect_refusal(self, who: Any, thread_id: str, slot: str, when: str) -> None:
+        before = list(self.workshop.bookings.values())
+        told = self.use(who, thread_id, "book", slot)
+        self.require(
+            told.startswith("Not booked"),
+            f"The result of book({slot!r}) starts with 'Not booked' {when}.",
+            f"It was {told!r}.",
+        )
+        self.expect_bookings(before, when)
+
+
+def slots(desk: Desk) -> None:
+    for branch, free in [
+        ("cork", f"{EARLY}, {LATE}"),
+        ("lyon", "Tue 10:00"),
+        ("bonn", "No free slots."),
+    ]:
+        told = desk.use(replace(desk.alice, branch=branch), branch, "list_slots")
+        desk.expect(told, free, f"The result of `list_slots` for a customer at {branch!r}")
+
+
+def bikes(desk: Desk) -> None:
+    def prompt_is(prompt: str, when: str, has: str = "", lacks: str = "") -> None:
+        for text, name in [(desk.work.RULE, "`RULE`"), (has, repr(has))]:
+            desk.require(
+                text in prompt, f"The system prompt holds {name} {when}.", f"It was {prompt!r}."
+            )
+        desk.require(
+            not lacks or lacks not in prompt,
+            f"The system prompt does not mention {lacks!r} {when}.",
+            f"It was {prompt!r}.",
+        )
+
+    alice = desk.alice
+    desk.use(alice, "a", "remember_bike", BIKE)
+    prompt_is(desk.seen[0].system, "before Alice has named a bike", lacks=BIKE)
+    prompt_is(desk.seen[-1].system, "straight after Alice has named her bike", has=BIKE)
+    desk.restart()
+    prompt_is(desk.greet(alice, "b"), "in Alice's next conversation, with a new agent", has=BIKE)
+    prompt_is(desk.greet(replace(alice, branch="lyon"), "c"), "at another branch", has=BIKE)
+    prompt_is(desk.greet(desk.bob, "d"), "for Bob, since that is Alice's bike", lacks=BIKE)
+    desk.use(alice, "e", "remember_bike", "blue tandem")
+    prompt_is(desk.greet(alice, "f"), "after she names a new bike", has="blue tandem", lacks=BIKE)
+    desk.store = InMemoryStore()
+    desk.restart()
+    prompt_is(desk.greet(alice, "g"), "in an agent with a new, empty store", lacks="blue tandem")
+
+
+def jobs(desk: Desk) -> None:
+    alice = desk.alice
+    desk.use(alice, "a", "add_job", "gears")
+    desk.expect_jobs(["gears"], "after adding 'gears'")
+    desk.use(alice, "a", "add_job", "brakes")
+    desk.expect_jobs(["gears", "brakes"], "after adding 'gears', then 'brakes' in the next turn")
+    desk.use(alice, "a", "add_job", "gears")
+    desk.expect_jobs(["gears", "brakes"], "after adding 'gears', 'brakes' and 'gears' again")
+    told = desk.use(alice, "b", "add_job", "respray")
+    desk.expect(told, "No such job.", "The result of add_job('respray')")
+    desk.expect_jobs([], "in a new conversation, after trying to add 'respray'")
+    desk.use(alice, "b", "add_job", "puncture", "brakes", "puncture")
+    desk.expect_jobs(
+        ["puncture", "brakes"], "after adding 'puncture', 'brakes' and 'puncture' in one reply"
+    )
+
+
+def booking(desk: Desk) -> None:
+    alice, bob, both = desk.alice, desk.bob, ["puncture", "brakes"]
+    desk.use(alice, "a", "add_job", *both)
+    desk.expect_refusal(alice, "a", EARLY, "when Alice has named no bike")
+    desk.use(alice, "b", "remember_bike", BIKE)
+    desk.expect_refusal(alice, "b", EARLY, "in a conversation with no jobs")
+    desk.expect_refusal(replace(alice, may_book=False), "a", EARLY, "when `may_book` is False")
+    desk.expect_refusal(alice, "a", "Sun 03:00", "when the workshop has no such slot")
+    desk.expect_jobs(both, "after bookings that were refused")
+
+    told = desk.use(alice, "a", "book", EARLY)
+    desk.expect(told, f"Booked {EARLY} for 37 euros.", f"The result of booking {both}")
+    hers = ("cork", EARLY, alice.phone, BIKE, both)
+    desk.expect_bookings([hers], f"after Alice booked {EARLY}")
+    desk.expect_jobs([], "after the booking")
+    desk.expect(desk.use(bob, "c", "list_slots"), LATE, f"The free slots once {EARLY} is booked")
+
+    bob = replace(bob, branch="lyon")
+    desk.use(bob, "c", "remember_bike", "city bike")
+    desk.use(bob, "c", "add_job", "gears")
+    told = desk.use(bob, "c", "book", "Tue 10:00")
+    desk.expect(told, "Booked Tue 10:00 for 30 euros.", "The result of booking ['gears'] for Bob")
+    his = ("lyon", "Tue 10:00", bob.phone, "city bike", ["gears"])
+    desk.expect_bookings([hers, his], "after Bob booked too, at 'lyon'")
+
+
+def dropped_line(desk: Desk) -> None:
+    alice, book = desk.alice, desk.workshop.book
+
+    def book_and_drop(*arguments: Any, **named: Any) -> None:
+        book(*arguments, **named)
+        raise ConnectionError("the line dropped")
+
+    desk.use(alice, "a", "remember_bike", BIKE)
+    desk.use(alice, "a", "add_job", "brakes")
+    desk.workshop.book = book_and_drop
+    desk.restart()
+    record = desk.start(alice, "a", Call("book", {"slot": EARLY}))
+    desk.require(
+        isinstance(record.error, ConnectionError),
+        "The run ends with the `ConnectionError` when the line drops during `book`.",
+        f"It ended with {record.error!r}." if record.error else "It went on to the model's reply.",
+    )
+    desk.workshop.book = book
+    desk.restart()
+    told = desk.finish(desk.start(alice, "a", resume=True), "it is resumed after the line dropped")
+    when = "when the run is resumed after the line dropped"
+    desk.expect(told, f"Booked {EARLY} for 25 euros.", f"The result of `book` {when}")
+    desk.expect_bookings([("cork", EARLY, alice.phone, BIKE, ["brakes"])], when)
+
+    desk.use(alice, "a", "add_job", "brakes")
+    desk.expect_refusal(alice, "a", EARLY, "when Alice makes a new request for the slot she has")
+
+
+def asking(desk: Desk) -> None:
+    alice, bob = desk.alice, desk.bob
+    turns = [  # who, the chat, the message, and the earlier messages of that conversation
+        (alice, "chat-1", "My brakes squeal.", []),
+        (replace(alice, branch="lyon"), "chat-1", "Book it in.", ["My brakes squeal."]),
+        (bob, "chat-1", "Hello.", []),
+        (alice, "chat-2", "Another thing.", []),
+    ]
+    repair = [
+        [Call("remember_bike", {"bike": BIKE}), Call("add_job", {"job": "brakes"})],
+        [Call("list_slots", {}), Call("book", {"slot": "Tue 10:00"})],
+    ]
+    for number, (who, chat, text, earlier) in enumerate(turns):
+        request_id, reply = f"req-{number}", f"Reply {number}."
+        agent = desk.agent(*repair[number : number + 1], reply)
+        with watch_model() as seen:
+            answer = desk.work.ask(agent, who, chat, text, request_id)
+        turn = f"when {who.user_id} writes {text!r} in {chat!r} at {who.branch!r}"
+        desk.expect(answer, reply, f"What `ask` returns {turn}")
+        heard = [each["content"] for each in seen[0].messages if each["role"] == "user"]
+        desk.expect(heard, [*earlier, text], f"The customer's messages sent to the model {turn}")
+        saved = list(desk.saver.list(None))
+        desk.require(
+            any(each.metadata.get("request_id") == request_id for each in saved),
+            f"The checkpoints have the `request_id` {request_id!r} in their metadata {turn}.",
+            "None of them has.",
+        )
+        for name, value, place, contents in [
+            ("phone number", who.phone, "the checkpoints", str(saved)),
+            ("phone number", who.phone, "what the model is sent", seen.text),
+            ("request id", request_id, "what the model is sent", seen.text),
+        ]:
+            desk.require(
+                value not in contents,
+                f"The {name} stays out of {place} {turn}.",
+                f"{value!r} was found there.",
+            )
+
+
+def check(work: Work) -> None:
+    for number, stage in enumerate([slots, bikes, jobs, booking, dropped_line, asking], start=1):
+        runs.clear()  # a failure must not show a run from an earlier stage
+        stage(Desk(work, number))
