@@ -31,6 +31,25 @@ def plot_bars(title: str, series: dict[str, dict[str, float]], unit: str) -> Pic
         return canvas.to_picture(figure)
 
 
+def plot_stacked(
+    title: str, labels: list[str], series: dict[str, tuple[str, list[int]]], unit: str
+) -> Picture:
+    """One bar for each label, made of each series' (colour, counts) in turn."""
+    with canvas.new_figure(WIDTH, 86 + 16 * len(labels)) as figure:
+        axes = _axes(figure, title, labels, unit)
+        ends = [0] * len(labels)
+        for name, (colour, counts) in series.items():
+            drawn = axes.barh(range(len(labels)), counts, 0.78, left=ends, color=colour, label=name)
+            ink = canvas.INK if colour == canvas.PALE else "white"
+            numbers = [str(count or "") for count in counts]
+            axes.bar_label(drawn, numbers, label_type="center", size=8, color=ink)
+            ends = [end + count for end, count in zip(ends, counts, strict=True)]
+        axes.set_xlim(0, max(1, *ends))
+        axes.locator_params(axis="x", integer=True)
+        figure.legend(loc="outside lower center", ncols=len(series), frameon=False)
+        return canvas.to_picture(figure)
+
+
 def plot_timeline(title: str, labels: list[str], lanes: list[Task], end: float) -> Picture:
     with canvas.new_figure(WIDTH, 66 + 19 * len(lanes)) as figure:
         failed = any(attempt.error for task in lanes for attempt in task.attempts)
