@@ -12,36 +12,46 @@
 #
 # Ask a model for the topic of a message, and it may say "Delivery", or "This seems to be about
 # shipping." A router needs an exact label. With **structured output** you describe the answer as a
-# Pydantic class. The model is sent that description, and you get back an instance of the class.
+# Pydantic class. That description is sent too, and you get back an instance of the class.
 
 # %%
 from typing import Literal
 
+from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
 from graphcourse import chat_model, draw, trace
+
+TOPICS = (
+    "delivery: where a parcel is, when it will arrive. "
+    "refund: money back for broken or unwanted goods. "
+    "other: anything else."
+)
 
 
 class Label(BaseModel):
     """What a customer's request is about."""
 
-    topic: Literal["delivery", "refund", "other"] = Field(
-        description="delivery: where a parcel is, when it will arrive. "
-        "refund: money back for broken or unwanted goods. "
-        "other: anything else."
-    )
+    topic: Literal["delivery", "refund", "other"] = Field(description=TOPICS)
 
 
 classifier = chat_model().with_structured_output(Label)
 
-label = classifier.invoke("Where is my parcel?")
+
+def label_of(text: str) -> Label:
+    return classifier.invoke([SystemMessage(f"Label the request. {TOPICS}"), HumanMessage(text)])
+
+
+label = label_of("Where is my parcel?")
 print(repr(label))
 
 assert label == Label(topic="delivery")
 
 # %% [markdown]
-# The `Literal` lists the allowed labels, and the description tells the model what each one means.
-# Always offer a label such as `other`, or the model has to force every message into a topic.
+# The `Literal` lists the allowed labels, and `TOPICS` says what each one means. It is in the
+# system message too, because some servers use the class only to restrict the reply, and never show
+# it to the model. Always offer a label such as `other`, or the model has to force every message
+# into a topic.
 #
 # The offline stand-in picks the label whose description shares most words with the message. That is
 # enough to test the wiring, and says nothing about how well a real model would classify. Each
@@ -139,7 +149,7 @@ def triage(classify: Callable) -> CompiledStateGraph:
 # %%
 def classify_message(state: Ticket) -> Ticket:
     text = state["message"]
-    return {"requests": [{"text": text, "topic": classifier.invoke(text).topic}]}
+    return {"requests": [{"text": text, "topic": label_of(text).topic}]}
 
 
 draw(triage(classify_message))
@@ -171,7 +181,7 @@ import re
 
 def classify_sentences(state: Ticket) -> Ticket:
     texts = [text for text in re.split(r"(?<=[.?!])\s+", state["message"].strip()) if text]
-    return {"requests": [{"text": text, "topic": classifier.invoke(text).topic} for text in texts]}
+    return {"requests": [{"text": text, "topic": label_of(text).topic} for text in texts]}
 
 
 graph = triage(classify_sentences)
