@@ -2,15 +2,18 @@
 
 import atexit
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 from nbval.plugin import IPyNbFile
 
+from graphcourse.course.live import live_environment, uses_chosen_model
 from graphcourse.course.manifest import load_course
 from graphcourse.course.pictures import PICTURE_BYTES
 from graphcourse.course.sealed.sitecustomize import refuse_network
@@ -20,17 +23,68 @@ COURSE = load_course(Path(__file__).parent)
 SCRIPTS = {COURSE.root / page.script for page in COURSE.pages}
 NOTEBOOKS = {COURSE.root / page.notebook for page in COURSE.pages}
 SCRIPT_SECONDS = 300
+LIVE_SCRIPT_SECONDS = 1800  # a local model can be slow, and each call has a timeout of its own
+LIVE_MODEL = pytest.StashKey()  # the model's settings, in a live run only
 
 
-def pytest_configure():
+def pytest_configure(config):
     """The only place where tests are sealed. Every process that they start inherits it."""
     scratch = tempfile.mkdtemp(prefix="graphcourse-")
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    sealed = sealed_environment(os.environ, Path(scratch))
-    for name in os.environ.keys() - sealed.keys():
+    if re.match(r"[\s(]*live\b", config.option.markexpr):
+        config.stash[LIVE_MODEL] = chosen_model()
+        environment = live_environment(os.environ, Path(scratch), config.stash[LIVE_MODEL])
+        config.option.dist = "no"  # one test at a time, for rate limits and small servers
+        config.option.tbstyle, config.option.showlocals = "short", False  # variables hold the key
+        config.option.fulltrace = False
+    else:
+        environment = sealed_environment(os.environ, Path(scratch))
+        sys.addaudithook(refuse_network)
+    for name in os.environ.keys() - environment.keys():
         del os.environ[name]
-    os.environ.update(sealed)
-    sys.addaudithook(refuse_network)
+    os.environ.update(environment)
+
+
+def chosen_model():
+    from graphcourse.models.settings import OFFLINE, SettingsError, load_settings
+
+    try:
+        settings = load_settings()
+    except SettingsError as error:
+        pytest.exit(str(error), returncode=2)
+    if settings.provider == OFFLINE:
+        advice = "-m live needs a real model. Set GRAPHCOURSE_MODEL=provider:model in .env."
+        pytest.exit(" ".join([advice, *settings.notes]), returncode=2)
+    return settings
+
+
+def pytest_report_header(config):
+    if model := config.stash.get(LIVE_MODEL, None):
+        return [f"live model: {model.provider}:{model.model} at {model.base_url}", *model.notes]
+
+
+def pytest_collection_modifyitems(config, items):
+    """Whatever -m says, a live test never runs sealed, and no other test runs unsealed."""
+    kept, dropped = [], []
+    for item in items:
+        fits = bool(item.get_closest_marker("live")) == (LIVE_MODEL in config.stash)
+        (kept if fits else dropped).append(item)
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = kept
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    model = item.config.stash.get(LIVE_MODEL, None)
+    if model and model.api_key:
+        from graphcourse.models.failures import without_key
+
+        hide = partial(without_key, key=model.api_key)
+        report.sections = [(title, hide(text)) for title, text in report.sections]
+        if report.failed and hide(report.longreprtext) != report.longreprtext:
+            report.longrepr = hide(report.longreprtext)
+    return report
 
 
 @pytest.hookimpl(wrapper=True)
@@ -54,9 +108,20 @@ class Script(pytest.File):
 
     def collect(self):
         yield pytest.Function.from_parent(self, name="script", callobj=run_script)
+        if LIVE_MODEL in self.config.stash and uses_chosen_model(self.path.read_bytes()):
+            live = pytest.Function.from_parent(self, name="live", callobj=run_live_script)
+            live.add_marker("live")
+            yield live
 
 
-def run_script(request, tmp_path):
+def run_live_script(request, tmp_path):
+    # The settings are in the environment. This file hides the real one, and so its warnings.
+    (tmp_path / ".env").touch()
+    (tmp_path / "empty").mkdir()
+    run_script(request, tmp_path / "empty", LIVE_SCRIPT_SECONDS)
+
+
+def run_script(request, tmp_path, seconds=SCRIPT_SECONDS):
     result = subprocess.run(
         [sys.executable, "-X", "importtime", request.path],  # lists each import on stderr
         cwd=tmp_path,
@@ -65,7 +130,7 @@ def run_script(request, tmp_path):
         capture_output=True,
         encoding="utf-8",
         errors="replace",
-        timeout=SCRIPT_SECONDS,
+        timeout=seconds,
     )
     imported, stderr = set(), ""
     for line in result.stderr.splitlines(keepends=True):
