@@ -32,6 +32,13 @@ HINTS = []
 def check(work):
     expect(work.double(4), 8, "Twice 4")
 """
+SOLUTION = """def double(n):
+    # solution:
+    return 2 * n
+    # starter:
+    # return None
+    # end
+"""
 PATHS = {
     "brew": "exercises/01-tea/brew.py",
     "pour": "exercises/01-tea/pour.py",
@@ -73,6 +80,7 @@ def course(tmp_path, monkeypatch):
     submit(root)
     for name in PATHS:
         write(root / f"exercises/checks/{name}.py", CHECK)
+        write(root / f"exercises/solutions/{name}.py", SOLUTION)
     monkeypatch.setattr(manifest, "course_root", lambda: root)
     monkeypatch.chdir(tmp_path)
 
