@@ -112,7 +112,8 @@ def without_key(text: str, key: str | None) -> str:
 
     def hide(match: re.Match[str]) -> str:
         word = match[0]
-        secret = "***" in word or word.rstrip(".") == key or any(p in word for p in pieces)
+        whole = bool(key) and word.rstrip(".") == key
+        secret = whole or "***" in word or any(piece in word for piece in pieces)
         return "[hidden]" if secret else word
 
     text = text.replace(key, "[hidden]") if pieces else text
