@@ -277,11 +277,11 @@ diagram(
 # with that.
 #
 # **Run it on a real model.** The stand-in has shown you how data moves, and nothing about how well
-# a model chooses its tools. [Choose a model](../docs/models.md), run
+# a model chooses its tools. Choose one (see `docs/models.md`), run
 # [the support agent](../runtime-demos/08-data/SupportAgent.ipynb) again, and read the requests with
 # `watch_model`.
 #
 # **Build a graph of your own.** Take one request from your own work, list its data as we listed
 # Alice's, and put each piece through the four questions. Then test it as this page did: what does
-# the next turn find, and what does a new thread? [`draw` and `trace`](../docs/reference.md) work on
+# the next turn find, and what does a new thread? `draw` and `trace` work on
 # any compiled graph.

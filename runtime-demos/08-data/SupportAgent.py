@@ -315,10 +315,10 @@ assert "alice" not in seen.text and "teahouse" not in seen.text
 # ## The packaged agent
 #
 # The package has a finished version of this agent,
-# [`support_agent`](../../docs/reference.md#the-shop). It also lists orders, tells benefits, refunds
+# `support_agent`. It also lists orders, tells benefits, refunds
 # part of a price and runs async. It says so when the context is missing, and copes with a customer
 # who writes again while an approval is open. Start reading it at
-# [agent.py](../../src/graphcourse/shop/agent.py).
+# `src/graphcourse/shop/agent.py`.
 
 # %%
 from graphcourse.shop import SupportContext, support_agent

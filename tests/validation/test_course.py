@@ -1,11 +1,13 @@
 """The real course keeps the rules. conftest.py runs its scripts and notebooks."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import course_rules as rules
 import pytest
 
+from graphcourse.course.learner_copy import update_copy
 from graphcourse.course.manifest import load_course
 from graphcourse.course.quiz import load_quiz
 
@@ -57,6 +59,11 @@ def test_every_page_is_listed_once():
 
 def test_internal_links_lead_somewhere():
     assert_none(rules.link_faults(COURSE))
+
+
+def test_links_also_work_in_the_learners_copy(tmp_path):
+    update_copy(COURSE, tmp_path)
+    assert_none(rules.link_faults(replace(COURSE, root=tmp_path)))
 
 
 @pytest.mark.skipif(
