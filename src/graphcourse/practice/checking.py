@@ -1,7 +1,7 @@
 """What an exercise's check is written with. docs/authoring-exercises.md describes it."""
 
 from collections.abc import Iterator
-from textwrap import indent
+from difflib import get_close_matches
 from types import ModuleType
 from typing import Any
 
@@ -9,7 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
-from graphcourse.course.manifest import suggest
+from graphcourse.practice.wording import contrast
 from graphcourse.views.tracing import Run, trace
 from graphcourse.views.values import brief
 
@@ -22,12 +22,7 @@ class Failure(BaseException):
     """Not an Exception, so that neither a retry policy nor `except Exception` can swallow it."""
 
     def __init__(self, expected: str, happened: str, about: str = "") -> None:
-        lines = [about, labelled("Expected:", expected), labelled("Happened:", happened)]
-        super().__init__("\n".join(filter(None, lines)))
-
-
-def labelled(label: str, text: str) -> str:
-    return f"{label} {indent(text, ' ' * (len(label) + 1)).lstrip()}"
+        super().__init__(contrast(expected, happened, about))
 
 
 class Work:
@@ -38,10 +33,10 @@ class Work:
 
     def __getattr__(self, name: str) -> Any:
         if name not in self._names:
-            hint = suggest(name, [known for known in self._names if not known.startswith("_")])
+            similar = get_close_matches(name, list(self._names), n=1, cutoff=0.75)
             raise Failure(
                 f"Your file defines `{name}`, outside any function or `if __name__` block.",
-                f"It has no such name.{hint.replace('Did you mean', 'Is it misspelt as')}",
+                "It has no such name." + (f" Is it misspelt as {similar[0]}?" if similar else ""),
             )
         return self._names[name]
 

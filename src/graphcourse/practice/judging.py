@@ -11,12 +11,12 @@ from types import ModuleType
 
 from langgraph.errors import GraphRecursionError
 
-from graphcourse.practice import checking
+from graphcourse.practice import checking, wording
 from graphcourse.practice.checking import Failure, Work
+from graphcourse.practice.isolation.job import MODULE
 from graphcourse.views.errors import describe_error
 from graphcourse.views.values import shorten
 
-MODULE = "exercise"
 MOST_FRAMES = 3
 LONGEST_ERROR = 800
 MOST_TRACE_LINES = 60
@@ -40,6 +40,8 @@ def judge(check: Path, file: Path, source: str) -> str | None:
         message = str(explain(error, file, check))
     else:
         return None
+    finally:
+        sys.modules.pop(MODULE, None)
     return message + last_run()
 
 
@@ -70,7 +72,7 @@ def places(error: BaseException, file: Path) -> list[str]:
 
 
 def place(file: Path, number: int) -> str:
-    return f"{file.name}, line {number}: {shorten(linecache.getline(str(file), number).strip())}"
+    return wording.place(file.name, "".join(linecache.getlines(str(file))), number)
 
 
 def frames(error: BaseException, file: Path) -> list[traceback.FrameSummary]:

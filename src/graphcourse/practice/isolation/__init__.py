@@ -1,0 +1,1 @@
+"""Runs learners' code in another process. It contains accidents, and is not a sandbox."""

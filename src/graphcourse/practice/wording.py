@@ -1,0 +1,19 @@
+"""The shape that every failure of an exercise has."""
+
+from textwrap import indent
+
+LONGEST_LINE = 200
+
+
+def contrast(expected: str, happened: str, about: str = "") -> str:
+    lines = [about, labelled("Expected:", expected), labelled("Happened:", happened)]
+    return "\n".join(filter(None, lines))
+
+
+def labelled(label: str, text: str) -> str:
+    return f"{label} {indent(text, ' ' * (len(label) + 1)).lstrip()}"
+
+
+def place(name: str, source: str, number: int) -> str:
+    line = "".join(source.split("\n")[number - 1 : number]).strip()
+    return f"{name}, line {number}: {line[:LONGEST_LINE]}"
