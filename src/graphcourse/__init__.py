@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from graphcourse.models import Call, Fault, chat_model
+    from graphcourse.practice.notebook import check_exercises, exercise
     from graphcourse.recording.asynchronous import run_async
     from graphcourse.views.charts import bar_chart
     from graphcourse.views.diagrams import diagram
@@ -18,8 +19,10 @@ __all__ = [
     "Fault",
     "bar_chart",
     "chat_model",
+    "check_exercises",
     "diagram",
     "draw",
+    "exercise",
     "expect_error",
     "run_async",
     "trace",
@@ -31,8 +34,10 @@ _HOMES = {
     "Fault": "models",
     "bar_chart": "views.charts",
     "chat_model": "models",
+    "check_exercises": "practice.notebook",
     "diagram": "views.diagrams",
     "draw": "views.drawing",
+    "exercise": "practice.notebook",
     "expect_error": "views.errors",
     "run_async": "recording.asynchronous",
     "trace": "views.tracing",

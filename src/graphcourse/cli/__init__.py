@@ -6,9 +6,14 @@ import sys
 import typer
 
 from graphcourse.cli.build import build
+from graphcourse.cli.doctor import doctor
+from graphcourse.cli.exercise import exercise
+from graphcourse.cli.grade import grade
 from graphcourse.cli.init import init
 from graphcourse.cli.lab import lab
 from graphcourse.cli.listing import list_pages
+from graphcourse.cli.progress import progress
+from graphcourse.cli.quiz import quiz
 from graphcourse.cli.run import run
 from graphcourse.course.manifest import CourseError
 
@@ -24,6 +29,11 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 app.command()(init)
 app.command("list")(list_pages)
 app.command()(run)
+app.command()(exercise)
+app.command()(progress)
+app.command()(quiz)
+app.command()(grade)
+app.command()(doctor)
 app.command()(build)
 
 
