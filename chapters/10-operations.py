@@ -152,7 +152,7 @@ assert outcomes(after) == {"answered": 6, "handed_over": 0, "failed": 0}
 #
 # 1. [Following one turn](../runtime-demos/10-operations/Observe_Tracing.ipynb):
 #    one id from the request's header to the stored record.
-# 2. [Asking the logs, and watching the numbers](../runtime-demos/10-operations/Observe_LogsMetrics.ipynb):
+# 2. [Logs and metrics](../runtime-demos/10-operations/Observe_LogsMetrics.ipynb):
 #    queries, a dashboard and an alert.
 # 3. [When the reply cannot be read](../runtime-demos/10-operations/Fix_BadFormat.ipynb):
 #    from a firmer instruction to a stronger model.
