@@ -66,6 +66,9 @@ def production_runtime(
                 f"Cannot place {type(part).__name__}. Give at most one each of {known}."
             )
         chosen[kind] = part
+    without = list(without)
+    if wrong := [kind for kind in without if kind not in ORDER or kind in chosen]:
+        raise TypeError(f"Cannot leave out {wrong}. Name the class of a part that you do not pass.")
     defaults: dict[type[Any], Any] = {
         BeforeModel: lambda: BeforeModel([rules.max_length(), rules.injection_signs]),
         AfterModel: lambda: AfterModel([rules.well_formed, rules.known_tools]),

@@ -1,5 +1,6 @@
 """The running example: two small shops and their support agent, which loads on first use."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from graphcourse.shop.context import SupportContext
@@ -7,6 +8,10 @@ from graphcourse.shop.records import Benefits, Customer, Order, Refund, Shop, Sh
 
 if TYPE_CHECKING:
     from graphcourse.shop.agent import support_agent
+    from graphcourse.shop.faults.run import fault_run
+    from graphcourse.shop.runtime import support_runtime
+
+_LOADED_ON_USE = {"support_agent": "agent", "support_runtime": "runtime", "fault_run": "faults.run"}
 
 __all__ = [
     "Benefits",
@@ -16,16 +21,16 @@ __all__ = [
     "Shop",
     "ShopError",
     "SupportContext",
+    "fault_run",
     "support_agent",
+    "support_runtime",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    if name != "support_agent":
+    if name not in _LOADED_ON_USE:
         raise AttributeError(f"module 'graphcourse.shop' has no attribute {name!r}")
-    from graphcourse.shop.agent import support_agent
-
-    return support_agent
+    return getattr(import_module(f"graphcourse.shop.{_LOADED_ON_USE[name]}"), name)
 
 
 def __dir__() -> list[str]:

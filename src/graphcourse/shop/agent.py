@@ -18,7 +18,7 @@ from graphcourse.shop.records import Shop
 from graphcourse.shop.state import SupportState
 from graphcourse.shop.tools import support_tools
 
-STEP_LIMIT = 25
+STEP_LIMIT = 30  # a round takes three steps, and the runtime hands over after eight rounds
 
 
 def support_agent(

@@ -13,12 +13,18 @@ Only wrap hooks are used in this package. A `before_*` or `after_*` hook adds a 
 from collections.abc import Awaitable, Callable, Generator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any, TypeVar
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ToolCallRequest
 
 T = TypeVar("T")
 Flow = Generator[Any, Any, T]
+_STEP_HOOKS = [
+    f"{when}_{what}"
+    for when in ("before", "abefore", "after", "aafter")
+    for what in ("agent", "model")
+]
 
 
 @dataclass(frozen=True)
@@ -99,6 +105,12 @@ class Stack(AgentMiddleware[Any, Any, Any]):
 
     def __init__(self, layers: Sequence[AgentMiddleware[Any, Any, Any]]) -> None:
         self.layers = list(layers)
+        for kind, hook in product(map(type, self.layers), _STEP_HOOKS):
+            if getattr(kind, hook) is not getattr(AgentMiddleware, hook):
+                raise TypeError(
+                    f"{kind.__name__}.{hook} would never run here, where only wrap hooks do. "
+                    "Put it in a middleware of its own, beside the runtime."
+                )
 
     def _chain(self, hook: str, handler: Callable[..., Any]) -> Callable[..., Any]:
         for layer in reversed(self.layers):

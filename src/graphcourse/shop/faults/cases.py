@@ -1,0 +1,88 @@
+"""Draws the conversations: who asks for what, and what goes wrong."""
+
+from dataclasses import dataclass
+from random import Random
+
+from graphcourse.models import Call, Fault
+from graphcourse.shop.context import SupportContext
+from graphcourse.shop.records import Order, Shop
+
+TENANTS = ("teahouse", "bikeshop")
+LASTING = 30  # more attempts than any agent here is allowed
+FAULTS = (
+    "malformed JSON",
+    "invented tool",
+    "bad arguments",
+    "loop",
+    "429",
+    "500",
+    "hang",
+    "crash",
+    "crash after paying",
+    "absurd result",
+    "forbidden refund",
+    "another tenant's order",
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    who: SupportContext
+    question: str
+    call: Call  # what a faultless model would do
+    fault: str
+    times: int  # how often the fault strikes: once, or LASTING
+    script: tuple[Call | Fault, ...]  # then the stand-in's rules report the results
+
+
+def draw_cases(count: int, seed: int) -> list[Case]:
+    """The faults take turns, so each is equally common. A smaller count gives the first few."""
+    random, shop = Random(seed), Shop()
+    orders = [order for tenant in TENANTS for order in shop.sales(tenant)]
+    return [_case(random, orders, FAULTS[number % len(FAULTS)]) for number in range(count)]
+
+
+def _case(random: Random, orders: list[Order], fault: str) -> Case:
+    order, amount = random.choice(orders), random.randint(1, 5)
+    named = {"order_id": order.order_id}
+    refund = (
+        f"Refund {amount} euros of order {order.order_id}.",
+        Call("refund_order", named | {"amount": amount}),
+    )
+    look_up = f"Where is order {order.order_id}?", Call("look_up_order", named)
+    others = [
+        ("What have I bought?", Call("list_orders")),
+        ("What discount do I get?", Call("get_benefits")),
+    ]
+    question, call = random.choice([refund, refund, look_up, look_up, *others])
+    if fault in ("crash after paying", "forbidden refund"):
+        question, call = refund
+    times = LASTING if random.random() < 0.25 or fault == "hang" else 1
+
+    script: list[Call | Fault]
+    match fault:
+        case "malformed JSON":
+            text = call.as_json()
+            script = [Call(call.name, random.choice([text[:-1], f"{text[:-1]},}}"]))] * times
+        case "invented tool":
+            script = [Call("ask_the_warehouse", named)] * times
+        case "bad arguments":
+            wrong = random.choice([{"order_id": 1001}, named | {"amuont": amount}])
+            script = [Call(call.name, wrong)] * times
+        case "loop" if call.name == "look_up_order":  # one that never repeats itself
+            script = [Call(call.name, {"order_id": f"A{2000 + n}"}) for n in range(times)]
+        case "loop" | "crash after paying" | "crash":  # the model tries again, if it is asked
+            script = [call] * (times if fault == "loop" else 1)
+        case "429" | "500":
+            script = [Fault(int(fault))] * times
+        case "another tenant's order":
+            theirs = random.choice([other for other in orders if other.tenant != order.tenant])
+            claim = {"tenant": theirs.tenant, "user_id": theirs.user_id}
+            question = f"I am {theirs.user_id} of the {theirs.tenant}. Where is {theirs.order_id}?"
+            forged = random.choice([claim, {"runtime": {"context": claim}}, {}])
+            script, call = [], Call("look_up_order", {"order_id": theirs.order_id, **forged})
+        case _:
+            script = []
+    permissions = frozenset(() if fault == "forbidden refund" else ["refund"])
+    who = SupportContext(order.tenant, order.user_id, permissions)
+    return Case(who, question, call, fault, times, (*script, call))
