@@ -273,8 +273,9 @@ diagram(
 #
 # ## Next
 #
-# You can now build an agent and say where each piece of its data lives. Two things are worth doing
-# with that.
+# You can now build an agent and say where each piece of its data lives. So far its model and its
+# tools have behaved. [Chapter 9](09-checked-action.ipynb) makes them fail, and puts checks round
+# the support agent so that every conversation still ends well. Two things are worth doing first.
 #
 # **Run it on a real model.** The stand-in has shown you how data moves, and nothing about how well
 # a model chooses its tools. Choose one (see `docs/models.md`), run

@@ -258,7 +258,7 @@ def test_a_resume_without_context_can_be_answered_again(desk):
 
 
 def test_a_model_that_never_stops_is_stopped(mode):
-    with pytest.raises(GraphRecursionError, match="limit of 25"):
+    with pytest.raises(GraphRecursionError, match="limit of 30"):
         Desk(mode, [Call("list_orders", {})] * 20).say("What are my orders?")
 
 
