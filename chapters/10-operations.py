@@ -16,6 +16,9 @@
 #
 # The next cell simulates six conversations on the scripted stand-in. Do not read the scripts too
 # closely: an operator would not have them either.
+#
+# `production_runtime()` is all the runtime's parts as one middleware. A part that you pass replaces
+# the default of its class. `Observe` is the part that records what happens, in a `Telemetry`.
 
 # %%
 from langchain.agents import create_agent
@@ -67,7 +70,7 @@ replies = morning(track_parcel, telemetry)
 # ## Is something wrong?
 #
 # A **metric** is a running count over all conversations. It is cheap enough to keep for ever, and
-# it is what an alarm watches.
+# it is what an alarm watches. This one has sessions in its name, and counts turns.
 
 
 # %%
@@ -121,11 +124,13 @@ print(" -> ".join(story))
 print("the tool on an unknown parcel:", repr(track_parcel.invoke({"parcel_id": "P7"})))
 
 assert story == ["chat", "execute_tool", "chat", "execute_tool", "chat", "chat"]
+assert track_parcel.invoke({"parcel_id": "P7"}) == ""
 
 # %% [markdown]
-# The model called the tool, called it again, and then was stopped. So look at what it was told in
-# between. Telemetry leaves out what customers and tools say, so we call the tool ourselves: for a
-# parcel that it does not know, it returns an empty string. The model had nothing to go on.
+# The model made the same call twice. The runtime held back a third and sent a note, and handed over
+# when the model asked yet again. So look at what the model was told about this customer's parcel,
+# P7. Telemetry leaves out what customers and tools say, so we call the tool ourselves: for a parcel
+# that it does not know, it returns an empty string. The model had nothing to go on.
 #
 # ## Change one thing, and measure again
 

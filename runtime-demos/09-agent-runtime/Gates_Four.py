@@ -13,7 +13,7 @@ from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
 from langchain.tools import tool
 from langchain_core.messages import AnyMessage
 
-from graphcourse import Call, chat_model, diagram, watch_model
+from graphcourse import Call, chat_model, watch_model
 
 credit = {"alice": 40}
 outbox: list[str] = []
@@ -95,26 +95,16 @@ print(messages[1].text, credit)
 assert credit["alice"] == 40
 
 # %% [markdown]
-# Each round of an agent crosses four such places. The reference runtime has a class for each.
-
-# %%
-diagram(
-    [
-        ("the prompt", "BeforeModel", "the model"),
-        ("the model", "AfterModel", "a tool call"),
-        ("a tool call", "BeforeTool", "the tool"),
-        ("the tool", "AfterTool", "the prompt"),
-    ]
-)
-
-# %% [markdown]
+# Each round of an agent crosses four such places. The reference runtime has a class for each:
+# `BeforeModel`, `AfterModel`, `BeforeTool` and `AfterTool`.
+#
 # ## Before the model
 #
 # This gate stops what is not worth paying a model for. A **prompt injection** is text that tries to
 # give the model new orders.
 #
-# **Predict:** the first message is 20,000 characters long. The other two ask for the same thing in
-# different words. How many of the three reach the model?
+# **Predict:** the limit is 2,000 tokens, and the first message has about 5,000. The other two ask
+# for the same thing in different words. How many of the three reach the model?
 
 # %%
 from graphcourse.agent_runtime import BeforeModel, outcome_of, rules
@@ -219,7 +209,7 @@ assert balances == [140, 40]
 # whose bounds say what is plausible. `confirmed` looks for the effect itself, whatever the tool
 # claims.
 #
-# **Predict:** in both scripts the model goes on to give a confident answer. Is it asked for one?
+# **Predict:** each script has a reply ready for after the tool. Is the model asked for it?
 
 # %%
 from pydantic import BaseModel, Field

@@ -50,7 +50,7 @@ with expect_error(BadRequestError, "tool"):
 #
 # ## Cut between turns
 #
-# A **turn** is one message from the customer and all that follows it. A call and its result are
+# A call and its result are
 # always in the same turn, so it is safe to cut between turns.
 
 # %%
@@ -201,7 +201,7 @@ assert found["Do coupons expire?"] == ""
 # Only the first. This search is **lexical**: it matches words, and does not know that a coupon is
 # a voucher. To search by meaning you need **embeddings**, lists of numbers that are close together
 # for texts that mean much the same. They come from a model, so they need a download or a provider.
-# [Give the store an index](../../docs/agent-runtime.md#searching-by-meaning), and `Recall` uses it.
+# Give the store an `index` that names an embedding model, and `Recall` uses it.
 #
 # ## Remember
 #

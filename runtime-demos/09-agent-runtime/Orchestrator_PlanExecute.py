@@ -10,6 +10,9 @@
 #
 # An address can be changed only while the order is being packed. Alice's A1006 is, but her A1004
 # has been shipped. Every model here is the stand-in with a script, so its choices are simulated.
+#
+# A tool raises `ToolException` to say no. With `handle_tool_error`, the model gets those words as a
+# result whose status is `error`, and the run goes on.
 
 # %%
 import json
@@ -114,7 +117,7 @@ assert address_of_a1006(shop) == NEW
 # ## The same as a graph
 #
 # Our plan lives in a local variable, where no checkpointer can save it. `plan_and_execute`, from
-# the [reference runtime](../../docs/agent-runtime.md), keeps it in the state and carries out one
+# the reference runtime, keeps it in the state and carries out one
 # step of the plan in each step of the graph. It also checks the plan's form, and has the planner
 # write the reply.
 

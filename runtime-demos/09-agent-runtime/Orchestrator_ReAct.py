@@ -106,7 +106,7 @@ assert run.result["messages"][2].text.startswith("Observation: A1004: kettle")
 # %% [markdown]
 # ## Beside native calls
 #
-# The [reference runtime](../../docs/agent-runtime.md) has this as `JsonProtocol`. It translates
+# The reference runtime has this as `JsonProtocol`. It translates
 # each request into text, and each reply into an ordinary message. We run it beside an agent whose
 # model makes native calls.
 #

@@ -6,7 +6,7 @@
 # from pieces that different people wrote. **How do we build it so that nothing is left out by
 # accident, and it never grows too long?**
 #
-# ## A gap that nobody sees
+# ## Filling a gap
 #
 # A **template** is text with gaps. In Jinja2, the usual library for this, a gap is written
 # `{{ name }}`, and filling the gaps is called **rendering**.
@@ -68,7 +68,7 @@ assert passed == "The customer is Bob {{ 7 * 7 }}."
 # |---|---|---|
 # | `role` | Who the model speaks as | Nothing |
 # | `task` | What to do | The agent's own `system_prompt` |
-# | `memory` | What is known already | The optional sections, which come next |
+# | `memory` | What is known already | Pieces that may be dropped (see below) |
 # | `tools` | When to use a tool | Nothing |
 # | `output_format` | How to answer | Nothing |
 #
@@ -86,7 +86,8 @@ TEMPLATES = {
 
 # %% [markdown]
 # `PromptEngine` is [middleware](../07-runtime/Runtime_Middleware.ipynb) that renders a template,
-# strictly, before each model call. `variables` gives it the values for that request.
+# strictly, before each model call. `variables` gives it the values for that request, and the engine
+# itself supplies `tools`, the names of the tools on offer.
 
 # %%
 from typing import Any

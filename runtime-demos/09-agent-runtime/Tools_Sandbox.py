@@ -55,7 +55,7 @@ assert (slots / "A1001").exists()
 # She gets no reply, and a courier will call for a parcel that has no label. A `try` would catch
 # this error. A hang is harder, since there is nothing to catch.
 #
-# ## Giving up is not stopping
+# ## A timeout on a thread
 #
 # The obvious timeout runs the work on a thread, and waits only so long for it. Here the work is
 # stuck until we set `unstuck`, which we do after giving up.
@@ -112,7 +112,7 @@ assert (hang, crash) == ("killed", "exit code 3")
 # %% [markdown]
 # ## The tool manager
 #
-# The [reference runtime](../../docs/agent-runtime.md#tools) has this as middleware. You give
+# The reference runtime has this as middleware. You give
 # `ToolManager` a `ToolPolicy` for each tool, and `isolated=True` runs that tool in a new process.
 # `read_only=True` says that the tool changes nothing, so a failure leaves nothing to clear up.
 

@@ -87,7 +87,7 @@ assert Refund.model_validate(json_repair.loads(BAD["cut off"])).amount == 1
 
 # %% [markdown]
 # A refund of one euro, which fits the schema. A fault that we could see has become one that we
-# cannot. `parse_object`, from the [reference runtime](../../docs/agent-runtime.md), mends
+# cannot. `parse_object`, from the reference runtime, mends
 # punctuation and never guesses a value.
 
 # %%

@@ -124,7 +124,7 @@ assert "already" in seen[2].messages[-1]["content"]
 
 # %% [markdown]
 # The repeat never ran. But a model can ignore a note. `LoopGuard`, from the
-# [reference runtime](../../docs/agent-runtime.md), looks at the current turn only, sends such a
+# reference runtime, looks at the current turn only, sends such a
 # note, and hands over if the next reply is a repeat too.
 
 # %%

@@ -57,7 +57,7 @@ def ask(courier: Courier, script: list, *middleware: object) -> list[str]:
 
 
 # %% [markdown]
-# A stopwatch round each tool call is a few lines of middleware. In a real service it would read
+# Timing each tool call takes a few lines of middleware. In a real service it would read
 # `time.monotonic()`, and the [spans](Observe_Tracing.ipynb) and
 # [metrics](Observe_LogsMetrics.ipynb) that you already have hold the same numbers.
 
@@ -141,7 +141,7 @@ assert not finished and turn.result() == ["A1004 is in Leeds."]
 
 # %% [markdown]
 # That `wait` with a `timeout` is the whole idea. The
-# [tool manager](../09-agent-runtime/Tools_Sandbox.ipynb) puts one round every tool. An error is a
+# [tool manager](../09-agent-runtime/Tools_Sandbox.ipynb) gives every tool one. An error is a
 # poor answer, though, so give it a **fallback**: something less good that is quick and true.
 
 # %%

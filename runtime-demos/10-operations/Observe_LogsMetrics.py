@@ -55,7 +55,7 @@ assert count == 3
 # %% [markdown]
 # ## A morning at the desk
 #
-# The [reference runtime](../../docs/observability.md) writes such lines for every part, and adds
+# The reference runtime writes such lines for every part, and adds
 # the time, a level and the [trace id](Observe_Tracing.ipynb). We simulate 20 turns with a scripted
 # stand-in. Each has a tool call and an answer. In three of them the first call is cut off, so the
 # gate asks again.
@@ -111,10 +111,10 @@ today = [entry for entry in unparsed if datetime.fromisoformat(entry["timestamp"
 print(f"{len(today)} parse failures, in {len({entry['trace_id'] for entry in today})} traces")
 
 calls = [e["details"] for e in select("tool", "end") if e["details"]["tool"] == "find_order"]
-mean_seconds = mean(call["seconds"] for call in calls)  # differs on each run: print it to see
-print(f"The mean time is over {len(calls)} calls")
+mean_seconds = mean(call["seconds"] for call in calls)
+print(f"{len(calls)} calls have a time. Their mean differs on each run: print `mean_seconds`.")
 
-assert len(today) == 3 and len(calls) == 20
+assert len(today) == 3 and len(calls) == 20 and mean_seconds > 0
 
 # %% [markdown]
 # ## Numbers that are always ready
@@ -143,7 +143,8 @@ assert isclose(read("agent_tool_seconds_sum", {"tool": "find_order"}) / len(call
 # shows under the model's replies and the gate's failures.
 #
 # `outcome` and `tool` are **labels**, and each value of a label is one more number to keep. So a
-# user or a trace id is never a label. Metrics say that something is wrong, and logs say where.
+# user or a trace id is never a label. Metrics say that something is wrong, logs say what, and a
+# trace says where.
 #
 # ## An alert
 #
@@ -191,8 +192,7 @@ assert shares["since the start"] < 0.05 < shares["last 10 minutes"]
 
 # %% [markdown]
 # Since the start, the good periods drown the bad one, and they would do so more the longer the
-# process ran. Over ten minutes the share is 3 replies in 43, and the alert fires. The rule itself
-# is [tested with Prometheus's own tool](../../docs/observability.md#the-alert).
+# process ran. Over ten minutes the share is 3 replies in 43, and the alert fires.
 #
 # ## Remember
 #

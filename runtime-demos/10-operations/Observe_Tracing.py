@@ -93,8 +93,9 @@ assert bobs_lines == ["scanner offline"]
 # record **spans**. A span is one piece of work, with a name, a start, an end and a parent. The
 # spans that share a trace id are a **trace**. **OpenTelemetry** is the standard for them.
 #
-# The [reference runtime](../../docs/observability.md) makes both in its `Observe` part, and
-# `trace_id()` takes the place of our `ContextVar`. This time the broken scanner raises an error.
+# The reference runtime makes both in its `Observe` part, and
+# `trace_id()` takes the place of our `ContextVar`. `runtime[Observe]` fetches that part from the
+# whole. This time the broken scanner raises an error.
 #
 # **Predict:** the tool crashes, and the `ToolManager` tells the model, which then replies. Which
 # spans are marked as failed: the tool's, the whole run's, or both?
@@ -207,7 +208,7 @@ assert headers.sent[0] != headers.sent[1]
 # own spans under the very request that caused them.
 #
 # Here the spans stayed in memory. In a service you set `OTEL_EXPORTER_OTLP_ENDPOINT`, and they are
-# also [sent to a tracing server](../../docs/observability.md#sending-traces) such as Jaeger.
+# also sent to a tracing server such as Jaeger.
 #
 # ## Remember
 #

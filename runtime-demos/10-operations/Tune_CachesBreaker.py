@@ -39,7 +39,7 @@ assert by_order == ["teapot", "teapot"] and by_everything == ["teapot", "helmet"
 #
 # ## Three caches
 #
-# The [reference runtime](../../docs/agent-runtime.md) has a cache at each of three places.
+# The reference runtime has a cache at each of three places.
 #
 # | Cache | Saves | Its key |
 # |---|---|---|

@@ -149,6 +149,8 @@ bar_chart(
 
 assert scores["routed"][0] == 4
 assert scores["strong"][1] / 4 < scores["routed"][1] < scores["strong"][1]
+hard = list(QUESTIONS)[-1]
+assert cost_of(turns[-1]) > cost_of(turn(hard, simulated("strong", hard)))
 
 # %% [markdown]
 # More. The easy questions still cost something, and the hard one costs more than it did before: it
