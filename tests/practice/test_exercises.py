@@ -7,6 +7,7 @@ import pytest
 
 from graphcourse.course import exercises
 from graphcourse.course.manifest import load_course
+from graphcourse.course.notebooks import assemble
 from graphcourse.practice.judging import judge
 
 COURSE = load_course(Path(__file__).parents[2])
@@ -75,3 +76,10 @@ def test_files_and_course_toml_agree():
     listed = [path for e in COURSE.exercises for path in (e.path, e.solution, e.check)]
     on_disk = [p.relative_to(COURSE.root).as_posix() for p in COURSE.root.glob("exercises/*/*.py")]
     assert sorted(on_disk) == sorted(listed)
+
+
+@each_exercise
+def test_chapter_ends_by_linking_and_checking_it(exercise):
+    *_, section, code, _ = assemble(COURSE, COURSE.chapters[exercise.chapter - 1].page).cells
+    assert f"[{exercises.title(COURSE, exercise)}](../{exercise.path})" in section.source
+    assert code.source.endswith(f"check_exercises({exercise.chapter})")

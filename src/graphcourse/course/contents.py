@@ -1,9 +1,10 @@
-"""The Markdown that leads through the course: the contents page and each page's footer."""
+"""The Markdown that leads through the course: the contents page, exercises and footers."""
 
 import posixpath
 import re
 
-from graphcourse.course.manifest import CONTENTS, Course, Page
+from graphcourse.course import exercises
+from graphcourse.course.manifest import CONTENTS, Chapter, Course, Page
 
 WELCOME = """\
 # LangGraph, step by step
@@ -25,6 +26,23 @@ A page is a notebook: text, and boxes of code called **cells**.
 - Change the code and run it again. If things get muddled, choose
   **Kernel > Restart Kernel and Run All Cells**."""
 
+EXERCISES = """\
+## Exercises
+
+Open a file, do the task at its top and save it. Then run the cell below to check your work.
+
+{links}
+
+To work on one, run the cell below once, and then any of these in a new cell:
+
+| To | Run |
+|---|---|
+| Run the file and look at what it does | `%run {path}` |
+| Check it alone | `exercise("{name}")` |
+| Get the next hint | `exercise("{name}", hint=True)` |
+| See the solution | `exercise("{name}", solution=True)` |
+| Start again, keeping a backup | `exercise("{name}", reset=True)` |"""
+
 
 def contents_markdown(course: Course) -> list[str]:
     """The cells of the contents page."""
@@ -43,6 +61,20 @@ def contents_markdown(course: Course) -> list[str]:
         ]
         cells.append("\n".join(lines))
     return cells
+
+
+def exercises_markdown(course: Course, chapter: Chapter) -> str:
+    folder = posixpath.dirname(chapter.page.script)
+    paths = [posixpath.relpath(exercise.path, folder) for exercise in chapter.exercises]
+    links = [
+        f"{number}. [{exercises.title(course, exercise)}]({path}) (`{exercise.name}`)"
+        for number, (exercise, path) in enumerate(zip(chapter.exercises, paths, strict=True), 1)
+    ]
+    return EXERCISES.format(links="\n".join(links), path=paths[0], name=chapter.exercises[0].name)
+
+
+def exercises_code(chapter: Chapter) -> str:
+    return f"from graphcourse import check_exercises, exercise\n\ncheck_exercises({chapter.number})"
 
 
 def footer_markdown(course: Course, page: Page) -> str:

@@ -10,7 +10,12 @@ import jupytext  # type: ignore[import-untyped]
 import nbformat
 from nbformat import NotebookNode
 
-from graphcourse.course.contents import contents_markdown, footer_markdown
+from graphcourse.course.contents import (
+    contents_markdown,
+    exercises_code,
+    exercises_markdown,
+    footer_markdown,
+)
 from graphcourse.course.manifest import CONTENTS, Course, CourseError, Page
 from graphcourse.course.pictures import without_pictures
 from graphcourse.course.quiz import load_quiz, question_markdown
@@ -69,19 +74,21 @@ def contents_notebook(course: Course) -> NotebookNode:
 
 
 def assemble(course: Course, page: Page) -> NotebookNode:
-    """The script's cells, the questions and the footer, with no outputs yet."""
-    cells = []
+    """The script's cells, the questions, the exercises and the footer, with no outputs yet."""
+    cells, chapter = [], course.chapters[page.chapter - 1]
     for cell in script_cells(course, page):
         tags = cell.metadata.get("tags", [])
         cells.append(new_cell(cell.cell_type, cell.source, tags))
         if "quiz" in tags:
-            chapter = course.chapters[page.chapter - 1]
             if page != chapter.page:
                 raise CourseError(f"{page.script} has a cell tagged quiz, but is not a chapter.")
             cells += [
                 new_cell("markdown", question_markdown(number, question), ["question"])
                 for number, question in enumerate(load_quiz(course.root / chapter.quiz), start=1)
             ]
+    if page == chapter.page and chapter.exercises:
+        cells.append(new_cell("markdown", exercises_markdown(course, chapter), ["exercises"]))
+        cells.append(new_cell("code", exercises_code(chapter), ["exercises"]))
     cells.append(new_cell("markdown", footer_markdown(course, page), ["navigation"]))
     return new_notebook(cells)
 
