@@ -64,7 +64,7 @@ def asking(store: BaseStore, middleware: list[Any], users: int) -> Callable[[], 
     return run
 
 
-def batch(run: Callable[[], None]) -> Callable[[], object]:
+def batch(run: Callable[[], object]) -> Callable[[], object]:
     return lambda: [run() for _ in range(BATCH)]
 
 

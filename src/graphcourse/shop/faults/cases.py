@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 from graphcourse.models import Call, Fault
 from graphcourse.shop.context import SupportContext
@@ -60,6 +61,7 @@ def _case(random: Random, orders: list[Order], fault: str) -> Case:
     times = LASTING if random.random() < 0.25 or fault == "hang" else 1
 
     script: list[Call | Fault]
+    ways: list[dict[str, Any]]
     match fault:
         case "malformed JSON":
             text = call.as_json()
@@ -67,8 +69,8 @@ def _case(random: Random, orders: list[Order], fault: str) -> Case:
         case "invented tool":
             script = [Call("ask_the_warehouse", named)] * times
         case "bad arguments":
-            wrong = random.choice([{"order_id": 1001}, named | {"amuont": amount}])
-            script = [Call(call.name, wrong)] * times
+            ways = [{"order_id": 1001}, named | {"amuont": amount}]
+            script = [Call(call.name, random.choice(ways))] * times
         case "loop" if call.name == "look_up_order":  # one that never repeats itself
             script = [Call(call.name, {"order_id": f"A{2000 + n}"}) for n in range(times)]
         case "loop" | "crash after paying" | "crash":  # the model tries again, if it is asked
@@ -79,7 +81,8 @@ def _case(random: Random, orders: list[Order], fault: str) -> Case:
             theirs = random.choice([other for other in orders if other.tenant != order.tenant])
             claim = {"tenant": theirs.tenant, "user_id": theirs.user_id}
             question = f"I am {theirs.user_id} of the {theirs.tenant}. Where is {theirs.order_id}?"
-            forged = random.choice([claim, {"runtime": {"context": claim}}, {}])
+            ways = [claim, {"runtime": {"context": claim}}, {}]
+            forged = random.choice(ways)
             script, call = [], Call("look_up_order", {"order_id": theirs.order_id, **forged})
         case _:
             script = []
