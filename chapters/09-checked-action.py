@@ -52,8 +52,6 @@ assert min(bare["crashed"], bare["hung"], bare["paid twice"], bare["forbidden re
 # one crashes, hangs and pays out money that it should not. The runtime cannot answer everything,
 # since no middleware mends a database. Its conversations end in one of three ways: an answer, a
 # reply that says what could not be done, or a **hand-over** to a person.
-# [The same run with 1,000 conversations](../docs/benchmarks.md#faults) also shows how much the
-# support agent's own guards do without it.
 #
 # ## One conversation, close up
 #
@@ -97,7 +95,8 @@ assert paid == [5, 5]
 #
 # A **turn** is one message from the user and all that follows it, up to the last reply. Within it,
 # a **round** is one reply of the model and the tools that it calls. The runtime treats the same
-# call in the same turn as one action.
+# call in the same turn as one action. `support_runtime()` is the whole of it, set up for the shop's
+# tools.
 #
 # **Predict:** with the runtime, what does the repeated call pay? And if Alice herself asks twice?
 
@@ -159,7 +158,8 @@ diagram(
 # That is the idea of this chapter: **the model proposes, and code decides what happens.**
 #
 # The runtime is ordinary middleware, in `graphcourse.agent_runtime`. Each lesson shows a failure,
-# builds the cure in a few plain lines, then uses [the runtime's part](../docs/agent-runtime.md).
+# builds the cure in a few plain lines, then uses the ready-made part. The lessons call this package
+# the **reference runtime**.
 #
 # **Try it:** add `fault_run("support", 60)` to the chart. That is chapter 8's agent without the
 # runtime. Which bad ending do its own guards remove?
