@@ -14,7 +14,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import IO, Self
 
-import psutil  # type: ignore[import-untyped]
+import psutil
 
 from graphcourse.course.manifest import CourseError
 from graphcourse.course.sealing import sealed_environment
