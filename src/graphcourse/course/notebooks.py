@@ -16,6 +16,7 @@ from graphcourse.course.contents import (
     exercises_markdown,
     footer_markdown,
 )
+from graphcourse.course.learner_copy import write_whole
 from graphcourse.course.manifest import CONTENTS, Course, CourseError, Page
 from graphcourse.course.pictures import without_pictures
 from graphcourse.course.quiz import load_quiz, question_markdown
@@ -178,10 +179,8 @@ def write(path: Path, notebook: NotebookNode) -> bool:
     """Whether the file changed. An interrupted write leaves the old notebook whole."""
     if holds(path, notebook):
         return False
-    partial = path.with_suffix(".partial")
     try:
-        partial.write_text(as_text(notebook), encoding="utf-8", newline="\n")
-        partial.replace(path)
+        write_whole(path, as_text(notebook).encode())
     except OSError as error:
         raise CourseError(f"Cannot write {path}: {error.strerror}.") from error
     return True

@@ -1,13 +1,13 @@
 """A class's grades as a table, a chart and the rows of a spreadsheet."""
 
 import math
-import sys
 from collections import Counter
 
 from rich.cells import cell_len
 
 from graphcourse.course.manifest import Exercise
 from graphcourse.practice.grading import FAILING, NOT_STARTED, PASSED, Grade
+from graphcourse.views.output import as_shown
 
 BAR_LENGTH = 24
 MARKS = {FAILING: "x", NOT_STARTED: ".", PASSED: "#"}
@@ -30,12 +30,6 @@ def table(grades: list[Grade], exercises: list[Exercise]) -> str:
         lines.append("  ".join([padded, *map(str.rjust, cells, widths), problem]).rstrip())
     lines.insert(2, "-" * len(lines[0]))
     return "\n".join(lines)
-
-
-def as_shown(text: str) -> str:
-    """What the console will print, which is wider if it has to spell characters out."""
-    encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def tally(grades: list[Grade], exercises: list[Exercise]) -> dict[str, Counter[str]]:

@@ -12,11 +12,11 @@ from pathlib import Path
 from graphcourse.course.exercises import guidance, version
 from graphcourse.course.manifest import Course, Exercise
 from graphcourse.practice.isolation.checker import Checker
+from graphcourse.views.output import mask_keys
 
 MAX_BYTES = 200_000
 LONGEST_MESSAGE = 10_000
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a terminal would act on these
-KEY = re.compile(r"\bsk-[\w-]{8,}")  # one pasted into the file would be quoted with its line
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def check(
     if failure is None:
         return Result(name, True, "Passed.")
     failure = CONTROL.sub(lambda found: ascii(found[0])[1:-1], failure[:LONGEST_MESSAGE])
-    failure = KEY.sub("sk-***", failure)
+    failure = mask_keys(failure)  # one pasted into the file would be quoted with its line
     message = f"{failure}\n\nReread: {course.title(lesson)} ({lesson.notebook})"
     return Result(name, False, message, untouched=untouched)
 

@@ -3,6 +3,7 @@
 import base64
 import itertools
 import os
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from pathlib import Path
 
 PICTURES_VARIABLE = "GRAPHCOURSE_PICTURES"
 SaveTo = str | os.PathLike[str] | None
+_KEY = re.compile(r"\bsk-[\w-]{8,}")
 _picture_numbers = itertools.count(1)
 
 
@@ -35,10 +37,19 @@ def in_notebook() -> bool:
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
+def mask_keys(text: str) -> str:
+    return _KEY.sub("sk-***", text)
+
+
+def as_shown(text: str) -> str:
+    """What the console will print, which is wider if it has to spell characters out."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def say(text: str) -> None:
     """Print, even on a console whose encoding lacks some of the characters."""
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    print(as_shown(text))
 
 
 def present(

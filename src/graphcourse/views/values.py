@@ -9,10 +9,11 @@ from langgraph.constants import END, START
 from langgraph.types import Overwrite
 from pydantic import BaseModel
 
+from graphcourse.views.output import mask_keys
+
 LONGEST = 240
 _MOST_ITEMS = 40
 _SECRET_NAME = re.compile(r"(api_?key|password|secret|access_token|authorization)$", re.I)
-_SECRET_TEXT = re.compile(r"\bsk-[\w-]{8,}")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
@@ -26,7 +27,7 @@ def brief(value: Any, key: object = None) -> str:
 
 
 def shorten(text: str, longest: int = LONGEST) -> str:
-    text = _SECRET_TEXT.sub("sk-***", text)
+    text = mask_keys(text)
     return text if len(text) <= longest else text[: longest - 3] + "..."
 
 
