@@ -251,3 +251,27 @@ assert result["text"] == "Thank you, Chen!"
 #
 # **Try it:** change `jokes` to a plain `list[str]` and run the lesson again. Why does Alice's order
 # now fail, when an order with one subject still works?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a worker sees the state as well as its Send. It gets the Send's argument and
+# nothing else."""
+# demo = "Add two subjects to `order` and run the trace again: more workers, and still one step."
+#
+# [[slide]]
+# title = "A router can return Sends: one worker for each"
+# cell = "def send_subjects"
+# code = ["def send_subjects", "builder.add_conditional_edges"]
+#
+# [[slide]]
+# title = "A worker gets the Send's argument instead of the state"
+# cell = "expect_error(KeyError"
+# code = ["def write_joke", "def send_subjects"]
+#
+# [[slide]]
+# title = "All the workers run in one step"
+# cell = "def echo"
+# code = ["def send_jobs"]
+#
+# [[slide]]
+# title = "No Sends means no workers, and nothing after them"
+# cell = "voucher: Card"

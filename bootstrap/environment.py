@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 FORMAT = 1
-EXTRAS = ("postgres",)  # each has a requirements-NAME.txt
+EXTRAS = ("postgres", "site")  # each has a requirements-NAME.txt
 
 
 class Environment:

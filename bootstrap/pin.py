@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bootstrap.environment import EXTRAS
 from bootstrap.pip_settings import read_pip_settings, uv_options, uv_variables
 from bootstrap.progress import without_credentials
 
@@ -53,23 +54,29 @@ def write(path: Path, lines: list[str]) -> None:
 def main() -> None:
     if not shutil.which("uv"):
         sys.exit("This needs uv on the PATH: `pip install uv`.")
-    base_file, postgres_file, dev_file, server_file = (
-        ROOT / f"requirements{name}.txt" for name in ("", "-postgres", "-dev", "-server")
+    base_file, dev_file, server_file = (
+        ROOT / f"requirements{name}.txt" for name in ("", "-dev", "-server")
     )
-    pinned = pins_in(base_file) + pins_in(postgres_file) + pins_in(dev_file)
-    everything = resolve(project("test", "postgres", "dev", "embeddings"), pinned, sys.argv[1:])
+    extra_files = {name: ROOT / f"requirements-{name}.txt" for name in EXTRAS}
+    pinned = [pin for file in (base_file, *extra_files.values(), dev_file) for pin in pins_in(file)]
+    everything = resolve(project("test", *EXTRAS, "dev", "embeddings"), pinned, sys.argv[1:])
     base = resolve(project("test"), everything, [])
-    with_postgres = resolve(project("test", "postgres"), everything, [])
-    postgres = [pin for pin in with_postgres if pin not in base]
-    dev = [pin for pin in everything if pin not in base + postgres]
+    extras = {
+        name: [pin for pin in resolve(project("test", name), everything, []) if pin not in base]
+        for name in EXTRAS
+    }
+    covered = {*base, *(pin for pins in extras.values() for pin in pins)}
+    dev = [pin for pin in everything if pin not in covered]
     server = resolve_server(base, pins_in(server_file), sys.argv[1:])
     write(base_file, [HEADER, *base, "-e ."])
-    write(postgres_file, [HEADER, *postgres])
-    write(dev_file, [HEADER, "-r requirements.txt", "-r requirements-postgres.txt", *dev])
+    for name, file in extra_files.items():
+        write(file, [HEADER, *extras[name]])
+    included = [f"-r {file.name}" for file in (base_file, *extra_files.values())]
+    write(dev_file, [HEADER, *included, *dev])
     write(server_file, [HEADER, *server])
     print(
-        f"Pinned {len(base)} packages, {len(postgres)} more for PostgreSQL, {len(dev)} more for "
-        f"development, and {len(server)} for LangGraph's server."
+        f"Pinned {len(base)} packages, {len(covered) - len(base)} more for the extras, "
+        f"{len(dev)} more for development, and {len(server)} for LangGraph's server."
     )
 
 

@@ -10,7 +10,10 @@ from pathlib import Path
 from graphcourse.course.manifest import CourseError, course_root
 
 START_VARIABLE = "GRAPHCOURSE_START"  # start.py puts its own path there
-EXTRAS = {"postgres": ["procrastinate", "psycopg", "psycopg_pool", "langgraph.checkpoint.postgres"]}
+EXTRAS = {
+    "postgres": ["procrastinate", "psycopg", "psycopg_pool", "langgraph.checkpoint.postgres"],
+    "site": ["zensical"],
+}
 
 
 def has_extra(name: str) -> bool:

@@ -23,6 +23,7 @@ from graphcourse.course.quiz import load_quiz, question_markdown
 
 # Without this option jupytext turns a comment such as "# why?" into an IPython command.
 SCRIPT_FORMAT = {"extension": ".py", "format_name": "percent", "comment_magics": False}
+TEACHING = "teaching"
 METADATA = {
     "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -95,6 +96,12 @@ def assemble(course: Course, page: Page) -> NotebookNode:
 
 
 def script_cells(course: Course, page: Page) -> list[NotebookNode]:
+    """Without the teaching cell, which is for instructors."""
+    cells = all_script_cells(course, page)
+    return [cell for cell in cells if TEACHING not in cell.metadata.get("tags", ())]
+
+
+def all_script_cells(course: Course, page: Page) -> list[NotebookNode]:
     try:
         text = (course.root / page.script).read_text(encoding="utf-8-sig")
     except (OSError, ValueError) as error:

@@ -1,0 +1,1 @@
+"""What an instructor hands out: the site, the slides and the classroom bundle."""
