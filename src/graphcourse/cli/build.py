@@ -7,6 +7,7 @@ import typer
 
 from graphcourse.course.manifest import (
     CONTENTS,
+    GUIDE,
     Course,
     CourseError,
     Exercise,
@@ -32,7 +33,7 @@ def build(
     ] = False,
 ) -> None:
     """For authors: build the notebooks from the scripts, and the starters from the solutions."""
-    from graphcourse.course import notebooks, troubleshooting
+    from graphcourse.course import guide, notebooks, troubleshooting
 
     if check and force:
         raise CourseError("--check builds nothing, so it cannot go with --force.")
@@ -67,6 +68,7 @@ def build(
             notebooks.build_contents,
         ),
         (troubleshooting.PAGE, "the catalogue", troubleshooting.is_stale, troubleshooting.build),
+        (guide.PAGE, f"{GUIDE} and the teaching cells", guide.is_stale, guide.build),
     ]:
         if names or not is_stale(course):
             continue

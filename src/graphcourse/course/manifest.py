@@ -9,6 +9,9 @@ from typing import Any
 
 FORMAT = 1
 CONTENTS = "Contents.ipynb"
+GUIDE = "teaching/guide.md"
+GLOSSARY = "teaching/glossary.toml"
+CHEAT_SHEET = "teaching/cheat-sheet.toml"
 PACKAGE = Path(__file__).resolve().parents[1]
 
 
@@ -85,7 +88,17 @@ class Course:
         answers = [path for each in self.exercises for path in (each.solution, each.check)]
         served = any("langgraph-server" in page.needs for page in self.pages)
         pins = ["requirements-server.txt"] if served else []
-        return ["course.toml", *self.learner_files, *quizzes, *answers, *pins]
+        aids = [path for path in (GUIDE, GLOSSARY, CHEAT_SHEET) if (self.root / path).is_file()]
+        return ["course.toml", *self.learner_files, *quizzes, *answers, *pins, *aids]
+
+    def optional_text(self, path: str) -> str:
+        """The text of a file that a course may do without, or nothing."""
+        try:
+            return (self.root / path).read_text(encoding="utf-8-sig")
+        except FileNotFoundError:
+            return ""
+        except (OSError, ValueError) as error:
+            raise CourseError(f"Cannot read {path}: {error}") from error
 
     def title(self, page: Page) -> str:
         """The first heading of the page's script."""

@@ -1,0 +1,51 @@
+"""Builds docs/teaching.md from the hand-written guide and the pages' teaching cells."""
+
+from graphcourse.course.manifest import GUIDE, Chapter, Course
+from graphcourse.course.teaching import load_teaching
+
+PAGE = "docs/teaching.md"
+
+BUILT_FROM = "<!-- Built from {source} and the pages' teaching cells. Edit those. -->"
+NOTES = "Notes for each chapter"
+CHAPTER = "Chapter {number}: {title}"
+EXPECT = "Misconceptions to expect"
+DEMO = "What to demonstrate"
+
+
+def guide_markdown(course: Course) -> str:
+    """Links are relative to docs/."""
+    parts = [text] if (text := load_guide(course)) else []
+    if notes := [part for chapter in course.chapters for part in chapter_notes(course, chapter)]:
+        parts += [f"## {NOTES}", *notes]
+    return "\n\n".join(parts) + "\n"
+
+
+def load_guide(course: Course) -> str:
+    return course.optional_text(GUIDE).strip()
+
+
+def chapter_notes(course: Course, chapter: Chapter) -> list[str]:
+    items: dict[str, list[str]] = {EXPECT: [], DEMO: []}
+    for page in (chapter.page, *chapter.lessons):
+        teaching = load_teaching(course, page)
+        for heading, text in ((EXPECT, teaching.expect), (DEMO, teaching.demo)):
+            if text:
+                items[heading].append(f"- [{course.title(page)}](../{page.notebook}): {text}")
+    lists = [f"**{heading}**\n\n" + "\n".join(lines) for heading, lines in items.items() if lines]
+    title = CHAPTER.format(number=chapter.number, title=course.title(chapter.page))
+    return [f"### {title}", *lists] if lists else []
+
+
+def _wanted(course: Course) -> str:
+    return f"{guide_markdown(course)}\n{BUILT_FROM.format(source=GUIDE)}\n"
+
+
+def is_stale(course: Course) -> bool:
+    """A course that has no hand-written guide, such as an instructor's own, is not given one."""
+    return bool(load_guide(course)) and course.optional_text(PAGE) != _wanted(course)
+
+
+def build(course: Course) -> None:
+    path = course.root / PAGE
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(_wanted(course), encoding="utf-8", newline="\n")
