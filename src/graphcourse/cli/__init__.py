@@ -6,6 +6,7 @@ import sys
 import typer
 
 from graphcourse.cli.build import build
+from graphcourse.cli.bundle import bundle
 from graphcourse.cli.check import check
 from graphcourse.cli.doctor import doctor
 from graphcourse.cli.exercise import exercise
@@ -18,6 +19,8 @@ from graphcourse.cli.progress import progress
 from graphcourse.cli.quiz import quiz
 from graphcourse.cli.run import run
 from graphcourse.cli.serve import serve
+from graphcourse.cli.site import site
+from graphcourse.cli.slides import slides
 from graphcourse.cli.token import token
 from graphcourse.cli.worker import worker
 from graphcourse.course.manifest import CourseError
@@ -40,6 +43,9 @@ app.command()(quiz)
 app.command()(grade)
 app.command()(explain)
 app.command()(check)
+app.command()(slides)
+app.command()(site)
+app.command()(bundle)
 app.command()(serve)
 app.command()(worker)
 app.command()(token)

@@ -13,7 +13,7 @@ FORMAT = 1
 
 
 @contextmanager
-def output_folder(target: Path, kind: str) -> Iterator[Path]:
+def output_folder(target: Path, kind: str, *, keep_earlier: bool = False) -> Iterator[Path]:
     """An empty folder to fill. If the block ends well, its files go into `target`.
 
     They replace those of the last run of this kind. A file of anyone else's is never touched.
@@ -37,8 +37,9 @@ def output_folder(target: Path, kind: str) -> Iterator[Path]:
             for path in sorted(files):
                 (target / path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(draft / path, target / path)
-            remove(target, earlier - files)
-            note(record, files)
+            if not keep_earlier:
+                remove(target, earlier - files)
+                note(record, files)
     except OSError as error:
         raise CourseError(f"Cannot write to {target}: {error}") from error
 

@@ -19,6 +19,8 @@ class Box:
     centre: Point = (0, 0)
     size: Point = (0, 0)
     text_at: Point = (0, 0)
+    name: str = ""
+    turns: dict[int, str] = field(default_factory=dict)  # step: how the node did in it
 
 
 @dataclass(eq=False)
@@ -35,7 +37,7 @@ class Arrow:
 
 def lay_out(boxes: list[Box], arrows: list[Arrow]) -> Point:
     """Fill in every position, and return the size of the whole."""
-    everything = _flatten(boxes)
+    everything = flatten(boxes)
     ids = {box: f"{'cluster' if box.inside else 'box'}{n}" for n, box in enumerate(everything)}
     body = [_box_source(box, ids) for box in boxes]
     body += [_arrow_source(arrow, number, ids) for number, arrow in enumerate(arrows)]
@@ -61,8 +63,8 @@ def _graphviz(direction: str, body: list[str]) -> Any:
     return json.loads(render(source, format="json0", backend="wasmtime"))
 
 
-def _flatten(boxes: list[Box]) -> list[Box]:
-    return [each for box in boxes for each in (box, *_flatten(box.inside))]
+def flatten(boxes: list[Box]) -> list[Box]:
+    return [each for box in boxes for each in (box, *flatten(box.inside))]
 
 
 def _extent(text: str, size: float) -> Point:
@@ -92,7 +94,7 @@ def _arrow_source(arrow: Arrow, number: int, ids: dict[Box, str]) -> str:
     if arrow.text:
         options.append(_blank_label(arrow.text, LABEL_SIZE))
     # Graphviz joins only plain boxes; it then cuts the arrow off at the frame round one.
-    tail, head = _flatten([arrow.tail])[-1], arrow.head
+    tail, head = flatten([arrow.tail])[-1], arrow.head
     while head.inside:
         head = head.inside[0]
     if arrow.tail is not arrow.head:

@@ -6,9 +6,10 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
+from typing import Any
 
 PICTURES_VARIABLE = "GRAPHCOURSE_PICTURES"
 SaveTo = str | os.PathLike[str] | None
@@ -20,6 +21,7 @@ _picture_numbers = itertools.count(1)
 class Picture:
     png: bytes
     width: int  # on the page; the PNG has more pixels, for sharp screens
+    scene: dict[str, Any] = field(default_factory=dict)  # of a graph: where everything is
 
     @property
     def base64(self) -> str:
@@ -57,6 +59,7 @@ def present(
     paint: Callable[[], Picture] | None,
     *,
     html: Callable[[Picture | None], str] | None = None,
+    metadata: Callable[[Picture], dict[str, str]] | None = None,
     save: SaveTo = None,
 ) -> None:
     """Show the picture (or the page built round it) in a notebook, and the text elsewhere."""
@@ -69,7 +72,8 @@ def present(
         Path(save).parent.mkdir(parents=True, exist_ok=True)
         Path(save).write_bytes(picture.png)
     if in_notebook() and html:
-        _display({"text/plain": text, "text/html": html(picture)}, {})
+        noted = metadata(picture) if metadata and picture else {}
+        _display({"text/plain": text, "text/html": html(picture)}, noted)
     elif in_notebook() and picture:
         size = {"image/png": {"width": picture.width}}
         _display({"text/plain": text, "image/png": picture.base64}, size)
@@ -77,5 +81,5 @@ def present(
         say(text + "\n")
 
 
-def _display(data: dict[str, str], metadata: dict[str, dict[str, int]]) -> None:
+def _display(data: dict[str, str], metadata: dict[str, Any]) -> None:
     sys.modules["IPython"].get_ipython().display_pub.publish(data, metadata)

@@ -1,6 +1,7 @@
 """Paints a graph, with the route of a run marked on it."""
 
 import math
+from dataclasses import replace
 
 from langgraph.constants import END, START
 
@@ -8,8 +9,9 @@ from graphcourse.recording.record import Task
 from graphcourse.recording.route import Route
 from graphcourse.recording.shape import UNDECLARED
 from graphcourse.views import canvas
-from graphcourse.views.layout import FONT_SIZE, LABEL_SIZE, Arrow, Box, Point, lay_out
+from graphcourse.views.layout import FONT_SIZE, LABEL_SIZE, Arrow, Box, Point, flatten, lay_out
 from graphcourse.views.output import Picture
+from graphcourse.views.replay import scene_of
 from graphcourse.views.values import node_name, shorten
 
 # isort: split
@@ -52,13 +54,21 @@ def _boxes(route: Route, arrows: list[Arrow], marked: bool) -> list[Box]:
         elif marked and name not in reached:
             style = "idle"
         inside = _boxes(route.subgraphs[name], arrows, marked) if name in route.subgraphs else []
-        boxes[name] = Box(("  " if inside else "\n").join(lines), style, inside)
+        boxes[name] = Box(("  " if inside else "\n").join(lines), style, inside, name=lines[0])
+        boxes[name].turns = _turns(tasks or [])
+        for inner in flatten(inside):  # a subgraph runs within a step of its parent
+            inner.turns = dict.fromkeys(boxes[name].turns if inner.turns else (), inner.style)
     for edge in shape.edges:
         style = "ran" if edge in route.taken else "idle" if marked else "end"
         dashed = edge.kind not in ("plain", "join")
         words = shorten(edge.words, 48)
         arrows.append(Arrow(boxes[edge.source], boxes[edge.target], words, style, dashed))
     return list(boxes.values())
+
+
+def _turns(tasks: list[Task]) -> dict[int, str]:
+    steps = dict.fromkeys(task.step for task in tasks)
+    return {step: _outcome([task for task in tasks if task.step == step])[0] for step in steps}
 
 
 def _outcome(tasks: list[Task]) -> tuple[str, str]:
@@ -78,7 +88,8 @@ def _outcome(tasks: list[Task]) -> tuple[str, str]:
 
 
 def paint_boxes(boxes: list[Box], arrows: list[Arrow]) -> Picture:
-    width, height = (side + 2 * MARGIN for side in lay_out(boxes, arrows))
+    size = lay_out(boxes, arrows)
+    width, height = (side + 2 * MARGIN for side in size)
     scale = min(1, LARGEST / max(width, height))
     with canvas.new_figure(width * scale, height * scale) as figure:
         axes = figure.add_axes((0, 0, 1, 1))
@@ -88,7 +99,7 @@ def paint_boxes(boxes: list[Box], arrows: list[Arrow]) -> Picture:
             _paint_box(axes, box, scale)
         for arrow in arrows:
             _paint_arrow(axes, arrow, scale)
-        return canvas.to_picture(figure)
+        return replace(canvas.to_picture(figure), scene=scene_of(boxes, arrows, size))
 
 
 def _paint_box(axes: Axes, box: Box, scale: float) -> None:

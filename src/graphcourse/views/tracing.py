@@ -15,6 +15,7 @@ from graphcourse.views.charts import show_timeline
 from graphcourse.views.drawing import paint
 from graphcourse.views.findings import finding_html, finding_lines, finding_text
 from graphcourse.views.output import Picture, SaveTo, present
+from graphcourse.views.replay import replay_metadata
 
 
 class Run:
@@ -91,6 +92,7 @@ class Run:
             "\n".join([steps.as_text(rows, ending), *map(finding_text, notes)]),
             lambda: paint(route_of(self._record.shape, [self._record.outer])),
             html=page,
+            metadata=lambda picture: replay_metadata(picture.scene, rows, ending),
             save=save,
         )
 

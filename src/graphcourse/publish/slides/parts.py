@@ -1,0 +1,53 @@
+"""What a slide is made of."""
+
+from dataclasses import dataclass, field
+from math import ceil
+from unicodedata import east_asian_width
+
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+CODE_COLUMNS, OUTPUT_COLUMNS = 80, 88
+MOST_LINES = 14
+
+
+@dataclass(frozen=True)
+class Block:
+    html: str
+    lines: int  # about how much of the slide's height it takes
+
+
+@dataclass
+class Slide:
+    """`title` and `notes` are Markdown. `kind` names its style in deck.css."""
+
+    kind: str
+    title: str
+    blocks: list[Block] = field(default_factory=list)
+    notes: str = ""
+    label: str = ""  # the small line at the top
+
+
+def code_block(code: str) -> Block:
+    coloured = highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip("\n")
+    return Block(f'<pre class="code">{coloured}</pre>', height(code, CODE_COLUMNS + 1))
+
+
+def output_block(text: str) -> Block:
+    html = Markup('<pre class="output">{}</pre>').format(text)
+    return Block(html, height(text, OUTPUT_COLUMNS))
+
+
+def picture_block(png: str, width: int, description: str) -> Block:
+    """Its pixels are twice its width, so it stays sharp at up to that size."""
+    html = Markup(
+        '<figure><img alt="{}" style="max-width:{}px" src="data:image/png;base64,{}"></figure>'
+    )
+    return Block(html.format(description, round(width * 2.2), "".join(png.split())), 9)
+
+
+def height(text: str, columns: int) -> int:
+    widths = (sum(1 + (east_asian_width(c) in "WF") for c in line) for line in text.split("\n"))
+    return sum(max(1, ceil(width / columns)) for width in widths)
