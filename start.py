@@ -4,6 +4,7 @@ python start.py                     open the course in JupyterLab
 python start.py run SendDemo        run one lesson in the terminal
 python start.py test                run the tests
 python start.py install postgres    add the libraries for PostgreSQL
+python start.py bundle --out DIR    make a folder that installs with no network
 """
 
 # Python 2.7 must parse this file to be told that it is too old, so the work is in bootstrap/.

@@ -5,11 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+import textwrap
 import venv
 from importlib.util import find_spec
 from pathlib import Path
 
-from bootstrap import SetupError
+from bootstrap import SetupError, bundled
 from bootstrap.environment import Environment
 from bootstrap.locking import exclusively
 from bootstrap.pip_settings import read_pip_settings, uv_options, uv_variables
@@ -17,6 +18,7 @@ from bootstrap.progress import run, say
 from bootstrap.repair import forget_damaged_packages, make_source_path_ascii
 
 COMPILE_OPTIONS = ["-qq", "-j0", "-x", r"site-packages.*[/\\]tests[/\\]"]
+PIP_OPTIONS = ["--no-user", "--no-compile", "--no-input", "--disable-pip-version-check"]
 PROBE = """
 import json, sys, sysconfig
 assert sys.version_info >= (3, 11) and sys.prefix != sys.base_prefix
@@ -36,7 +38,7 @@ def set_up(environment: Environment) -> None:
         extras = environment.extras()
         base, site = prepare(environment)
         say("[2/3] Installing the libraries")
-        install(environment, [environment.requirements, *map(environment.pins, extras)])
+        install(environment, ["course", *extras])
         make_source_path_ascii(site)
         say("[3/3] Compiling them, so that lessons start quickly")
         compile_libraries(environment, site)
@@ -56,22 +58,37 @@ def add_extra(environment: Environment, name: str) -> None:
         base, site = Path(stamp["base"]), Path(stamp["site"])
         say(f"[1/2] Installing the libraries of the {name} extra")
         forget_damaged_packages(site, newer_than=environment.stamp.stat().st_mtime)
-        install(environment, [environment.pins(name)])
+        install(environment, [name])
         say("[2/2] Compiling them")
         compile_libraries(environment, site)
         environment.mark_ready(base, site, sorted([*environment.extras(), name]))
         say("Ready.")
 
 
-def install(environment: Environment, files: list[Path]) -> None:
+def install(environment: Environment, parts: list[str]) -> None:
+    """Each part is "course" or the name of an extra."""
+    files = [environment.requirements if p == "course" else environment.pins(p) for p in parts]
     if missing := [file for file in files if not file.is_file()]:
         raise SetupError(f"{missing[0]} is missing. Get the whole repository.")
     wanted = [word for file in files for word in ("-r", file.name)]
+    if (environment.root / bundled.RECORD).exists():
+        if not (reason := bundled.why_unfit(environment.root, environment.python, parts)):
+            install_from_bundle(environment, wanted)
+            return
+        say(textwrap.indent(f"{reason}\nTrying the network instead.", "      "))
     if not (install_with_uv(environment, wanted) or pip_install(environment, *wanted)):
         raise SetupError(
             "The install failed, for the reason above. It needs the network, or a package\n"
             "index that pip is configured with. Run the same command again to carry on."
         )
+
+
+def install_from_bundle(environment: Environment, wanted: list[str]) -> None:
+    say("      From the wheels folder, with no network.")
+    command = [str(environment.python), "-P", "-m", "pip", "install", *PIP_OPTIONS, *wanted]
+    variables = bundled.offline_variables(environment.root, installer_variables())
+    if not run(command, environment.root, variables):
+        raise SetupError(f"The install failed, for the reason above.\n{bundled.IF_IT_FAILS}")
 
 
 def compile_libraries(environment: Environment, site: Path) -> None:
@@ -173,8 +190,7 @@ def download_uv(environment: Environment, target: Path) -> str | None:
 
 
 def pip_install(environment: Environment, *arguments: str | Path) -> bool:
-    options = ["--no-user", "--no-compile", "--no-input", "--disable-pip-version-check"]
-    return run_module(environment, "pip", "install", *options, *arguments)
+    return run_module(environment, "pip", "install", *PIP_OPTIONS, *arguments)
 
 
 def run_module(environment: Environment, *arguments: str | Path) -> bool:

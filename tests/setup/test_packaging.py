@@ -76,17 +76,19 @@ def test_the_pins_satisfy_pyproject_and_name_no_index():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     project = settings["project"]
     extras = project["optional-dependencies"]
-    kinds = ("", "-postgres", "-dev", "-server")
-    base, postgres, dev, server = ((ROOT / f"requirements{kind}.txt").read_text() for kind in kinds)
+    files = (ROOT / f"requirements{k}.txt" for k in ("", "-postgres", "-site", "-dev", "-server"))
+    base, postgres, site, dev, server = (file.read_text() for file in files)
     assert base.endswith("\n-e .\n")
-    assert re.findall(r"^-.*|://", base + postgres + dev + server, re.M) == [
+    assert re.findall(r"^-.*|://", base + postgres + site + dev + server, re.M) == [
         "-e .",
         "-r requirements.txt",
         "-r requirements-postgres.txt",
+        "-r requirements-site.txt",
     ]
     for text, wanted in (
         (base, project["dependencies"] + extras["test"]),
         (base + postgres, extras["postgres"]),
+        (base + site, extras["site"]),
         (server, settings["dependency-groups"]["server"]),
         (base + dev, extras["dev"] + extras["embeddings"]),
     ):

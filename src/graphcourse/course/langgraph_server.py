@@ -6,6 +6,7 @@ Its libraries clash with the course's, so it has an environment of its own.
 import hashlib
 import json
 import os
+import runpy
 import shutil
 import sqlite3
 import subprocess
@@ -95,11 +96,25 @@ def make_environment(environ: Mapping[str, str] | None = None) -> None:
         raise CourseError(message) from None
 
 
+def _from_bundle(environ: Mapping[str, str]) -> dict[str, str] | None:
+    """The variables that hold pip to a bundle's wheels, if it has the server's for this Python."""
+    root = course_root()
+    if not (root / "wheels/bundle.json").exists():
+        return None
+    bundled = runpy.run_path(str(root / "bootstrap/bundled.py"))  # start.py's own rules
+    if reason := bundled["why_unfit"](root, Path(sys.executable), ["server"]):
+        print(f"{reason}\nTrying the network instead.", file=sys.stderr)
+        return None
+    return dict(bundled["offline_variables"](root, environ))
+
+
 def _install(home: Path, environ: Mapping[str, str]) -> None:
+    offline = _from_bundle(environ)
+
     def run(*command: str | Path) -> str:
         return subprocess.run(
             command,
-            env=_without_our_paths(environ),
+            env=_without_our_paths(offline or environ),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -119,7 +134,7 @@ def _install(home: Path, environ: Mapping[str, str]) -> None:
     for settings in Path(sys.prefix).glob("pip.[ci]*"):  # pip.conf or pip.ini, with a mirror
         shutil.copy(settings, venv)
     # uv is far quicker, but would pass over an index that only pip has been told about.
-    if uv and "index" not in run(python, "-m", "pip", "config", "list"):
+    if uv and not offline and "index" not in run(python, "-m", "pip", "config", "list"):
         run(uv, "pip", "install", "--python", python, "--compile-bytecode", "-r", pins)
     else:
         run(python, "-m", "pip", "install", "--compile", "-r", pins)

@@ -1,0 +1,88 @@
+"""Puts a bundle together."""
+
+import json
+import shutil
+from pathlib import Path
+
+from graphcourse.course.extras import require_extra
+from graphcourse.course.manifest import Course, CourseError
+from graphcourse.publish.bundle.completeness import require_complete
+from graphcourse.publish.bundle.download import gather
+from graphcourse.publish.bundle.files import course_files
+from graphcourse.publish.bundle.parts import Part, read_parts
+from graphcourse.publish.bundle.targets import Target
+from graphcourse.publish.folders import output_folder
+
+FORMAT = 1  # of wheels/bundle.json, which bootstrap/bundled.py reads
+READ_ME = """\
+A course on LangGraph. It needs no network.
+
+1. Copy this whole folder to your own disk. Do not run it from the stick.
+2. Open a terminal in your copy and run:
+
+       python start.py
+
+   On Windows the command may be `py`, and on macOS or Linux `python3`.
+   The first start takes a few minutes. Then the course opens in your browser.
+3. To read the course without installing anything, open site/index.html.
+   The slides are in the folder slides.
+
+Python itself is not included. This folder has the libraries for:
+
+{targets}
+
+With any other system or Python, the first start needs the network.
+If something goes wrong, see docs/troubleshooting.md.
+"""
+
+
+def write_bundle(course: Course, out: Path, targets: list[Target], *, with_extras: bool) -> int:
+    """Returns its size in bytes."""
+    if not (course.root / "start.py").is_file():
+        raise CourseError(
+            "A bundle is made from the whole course, and this install has no start.py. "
+            "Clone or download the course, and run `python start.py bundle` there."
+        )
+    if out.resolve() == course.root.resolve():
+        raise CourseError(f"{out} is the course itself. --out needs another folder.")
+    (files, strays), parts = course_files(course), read_parts(course.root, with_extras)
+    for path in strays:
+        print(f"Left out {path}, which was added to this copy of the course.")
+    with output_folder(out, "bundle") as draft:
+        for path in files:
+            (draft / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(course.root / path, draft / path)
+        print("Making the site and the slides", flush=True)
+        write_pages(course, draft)
+        write_wheels(parts, targets, draft / "wheels", [out / "wheels", course.root / "wheels"])
+        text = READ_ME.format(targets="\n".join(f"    {target}" for target in targets))
+        (draft / "READ-ME-FIRST.txt").write_text(text, encoding="utf-8", newline="\r\n")
+        return sum(path.stat().st_size for path in draft.rglob("*") if path.is_file())
+
+
+def write_pages(course: Course, draft: Path) -> None:
+    require_extra("site")
+    from graphcourse.publish.site import write_site
+    from graphcourse.publish.slides import write_decks
+
+    for name in ("site", "slides"):
+        (draft / name).mkdir()
+    write_site(course, draft / "site")
+    write_decks(course, course.chapters, draft / "slides")
+
+
+def write_wheels(
+    parts: list[Part], targets: list[Target], folder: Path, earlier: list[Path]
+) -> None:
+    folder.mkdir()
+    for target in targets:
+        print(f"Getting and checking the wheels for {target}", flush=True)
+        for part in parts:
+            gather(part, target, folder, earlier)
+            require_complete(part, target, folder)
+    record = {
+        "format": FORMAT,
+        "targets": [{"system": target.system, "python": target.python} for target in targets],
+        "parts": [part.name for part in parts],
+    }
+    (folder / "bundle.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
