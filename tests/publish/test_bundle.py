@@ -219,7 +219,7 @@ def test_a_clone_leaves_out_what_git_does_not_track(maker):
 
 
 def test_bad_input_is_refused_before_anything_is_written(maker):
-    with pytest.raises(CourseError, match="'win'. Choose from windows, macos, macos-intel"):
+    with pytest.raises(CourseError, match=r"'win'\. Choose from windows, macos, macos-intel"):
         maker.bundle("win")
     with pytest.raises(CourseError, match=r"'3\.9'\. Choose from 3\.11, 3\.12"):
         maker.bundle("linux", "3.9")
