@@ -49,7 +49,7 @@ def slides_for(plan: SlidePlan, cells: list[NotebookNode], index: int) -> list[S
     asked = prose.prediction(above) if results else ""
     slides = [Slide("predict", asked, code, above)] if asked else []
     stepped = any(len(frames) > 1 for frames in results)
-    if code and results and not stepped and code[0].lines + results[0][0].lines < MOST_LINES:
+    if code and results and not stepped and code[0].lines + results[0][0].lines <= MOST_LINES:
         slides.append(Slide("idea", plan.title, code + results.pop(0), notes))
     elif code and not asked:
         slides.append(Slide("idea", plan.title, code, notes))

@@ -1,16 +1,20 @@
 """What a slide is made of."""
 
+import base64
+import io
 from dataclasses import dataclass, field
 from math import ceil
 from unicodedata import east_asian_width
 
 from markupsafe import Markup
+from PIL import Image
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 CODE_COLUMNS, OUTPUT_COLUMNS = 80, 88
 MOST_LINES = 14
+LINE_HEIGHT = 34  # pixels
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,10 @@ def picture_block(png: str, width: int, description: str) -> Block:
     html = Markup(
         '<figure><img alt="{}" style="max-width:{}px" src="data:image/png;base64,{}"></figure>'
     )
-    return Block(html.format(description, round(width * 2.2), "".join(png.split())), 9)
+    across, down = Image.open(io.BytesIO(base64.b64decode(png))).size
+    shown = min(width * 2, 1200)
+    lines = max(6, min(MOST_LINES, ceil(down / across * shown / LINE_HEIGHT)))
+    return Block(html.format(description, round(width * 2.2), "".join(png.split())), lines)
 
 
 def height(text: str, columns: int) -> int:
