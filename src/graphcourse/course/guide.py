@@ -1,5 +1,7 @@
 """Builds docs/teaching.md from the hand-written guide and the pages' teaching cells."""
 
+from textwrap import TextWrapper
+
 from graphcourse.course.manifest import GUIDE, Chapter, Course
 from graphcourse.course.teaching import load_teaching
 
@@ -10,6 +12,8 @@ NOTES = "Notes for each chapter"
 CHAPTER = "Chapter {number}: {title}"
 EXPECT = "Misconceptions to expect"
 DEMO = "What to demonstrate"
+
+ITEM = TextWrapper(100, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
 
 
 def guide_markdown(course: Course) -> str:
@@ -30,7 +34,8 @@ def chapter_notes(course: Course, chapter: Chapter) -> list[str]:
         teaching = load_teaching(course, page)
         for heading, text in ((EXPECT, teaching.expect), (DEMO, teaching.demo)):
             if text:
-                items[heading].append(f"- [{course.title(page)}](../{page.notebook}): {text}")
+                link = f"[{course.title(page)}](../{page.notebook})"
+                items[heading].append(ITEM.fill(f"- {link}: {text}"))
     lists = [f"**{heading}**\n\n" + "\n".join(lines) for heading, lines in items.items() if lines]
     title = CHAPTER.format(number=chapter.number, title=course.title(chapter.page))
     return [f"### {title}", *lists] if lists else []

@@ -17,7 +17,7 @@ from graphcourse.course.notebooks import script_cells
 from graphcourse.course.quiz import check_table
 from graphcourse.publish.excerpts import excerpt
 
-WIDTH = 44  # characters in a printed column
+WIDTH = 55  # characters in a printed column
 
 LANGUAGE = "en-GB"
 TITLE = "LangGraph cheat sheet"
@@ -35,18 +35,21 @@ def load_groups(course: Course) -> list[Table]:
         groups: list[Table] = data.get("group", [])
         for group in groups:
             check_table(group, {"title": str, "entry": list}, {"traps": list, "table": list})
-            for texts in (group.get("traps", []), *group.get("table", ())):
-                check_texts(texts)
+            if "traps" in group:
+                check_texts(group["traps"])
+            for row in group.get("table", ()):
+                check_texts(row)
             for entry in group["entry"]:
-                check_table(entry, {"label": str, "lesson": str}, {"picks": list, "cell": str})
-                check_texts(entry.get("picks", []))
+                check_table(entry, {"label": str, "lesson": str, "picks": list}, {"cell": str})
+                check_texts(entry["picks"])
     except ValueError as error:
         raise CourseError(f"{CHEAT_SHEET}: {error}") from error
     return groups
 
 
 def check_texts(texts: object) -> None:
-    if not (isinstance(texts, list) and all(isinstance(t, str) and t.strip() for t in texts)):
+    items = texts if isinstance(texts, list) else []
+    if not (items and all(isinstance(text, str) and text.strip() for text in items)):
         raise ValueError(f"expected a list of texts, not {texts!r}.")
 
 
@@ -69,7 +72,7 @@ def cheat_sheet_html(course: Course, link_to: Callable[[Page], str]) -> str:
 def filled(course: Course, entry: Table, link_to: Callable[[Page], str]) -> Table:
     try:
         page = course.find(entry["lesson"])
-        code = code_of(course, page, entry) if entry.get("picks") else ""
+        code = code_of(course, page, entry)
     except CourseError as error:
         raise CourseError(
             f"{CHEAT_SHEET}, {entry['label']!r} from {entry['lesson']}: {error}"
