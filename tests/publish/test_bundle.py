@@ -132,6 +132,7 @@ def test_markers_are_judged_for_each_target_and_on_both_sides_of_a_patch(maker):
     [
         ("cup ; os_name == 'nt'", "tea needs cup, and it is not pinned"),
         ("cup ; os_name == 'nt' and extra == 'hot'", "tea needs cup, and it is not pinned"),
+        ("cup ; os_name == 'nt' and python_full_version > '3.11.8'", "tea needs cup, and it .*"),
         ("milk>=2 ; os_name == 'nt'", "tea needs milk>=2, and 1 is pinned"),
     ],
 )

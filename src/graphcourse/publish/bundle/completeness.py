@@ -14,7 +14,12 @@ from graphcourse.publish.bundle.wheels import Shelf
 
 def require_complete(part: Part, target: Target, folder: Path) -> None:
     shelf = Shelf(folder)
-    found = {gap for each in target.environments() for gap in gaps(part, target, each, shelf)}
+    wheels = [wheel for pin in part.pins if (wheel := shelf.find(pin, target))]
+    conditions: list[object] = [wheel.metadata.get("requires_python") for wheel in wheels]
+    for requirements in (part.pins, part.declared, *(wheel.requires for wheel in wheels)):
+        conditions += [each.marker for each in requirements]
+    environments = target.environments(conditions)
+    found = {gap for each in environments for gap in gaps(part, target, each, shelf)}
     if found:
         listed = "".join(f"\n  {gap}" for gap in sorted(found))
         raise CourseError(f"The {part.name} wheels for {target} are incomplete:{listed}")

@@ -17,7 +17,7 @@ from graphcourse.publish.bundle.wheels import Shelf
 def gather(part: Part, target: Target, folder: Path, earlier: Sequence[Path] = ()) -> None:
     """Adds what `folder` lacks, from the `earlier` folders if they have it."""
     spare, shelf = Shelf(*earlier), Shelf(folder)
-    for environment in target.environments():
+    for environment in target.environments(pin.marker for pin in part.pins):
         lacking = [pin for pin in applying(part.pins, environment) if not shelf.find(pin, target)]
         wanted = []
         for pin in lacking:

@@ -21,7 +21,8 @@ PATTERNS = {
     "src/graphcourse": (
         "**/*.py py.typed **/*.html **/*.css **/*.js **/*.j2 clinic/catalogue/*/*.toml "
         "shop/records.toml gateway/config/default.yaml agent_runtime/telemetry/alerts.yml "
-        "course/langgraph_project/langgraph.json publish/**/*.toml publish/slides/reveal/*"
+        "course/langgraph_project/langgraph.json publish/**/*.toml publish/**/LICENSE "
+        "publish/**/README.md"
     ),
     "teaching": "**/*.md **/*.toml",
     "tests": "**/*.py clinic/*.toml gateway/formats/*.yaml gateway/formats/*.sql",

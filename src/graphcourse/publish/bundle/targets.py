@@ -1,7 +1,9 @@
 """The systems and Pythons that a bundle can serve, as markers and wheel tags see them."""
 
 import platform
+import re
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +12,6 @@ from packaging import tags
 from graphcourse.course.manifest import CourseError
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
-PATCHES = range(30)  # a marker may split a version at any patch, so each is tried
 NEWEST_GLIBC, NEWEST_MACOS = 28, 14  # no wheel may ask for more than these
 
 
@@ -57,8 +58,13 @@ class Target:
         compiled = tags.cpython_tags(version, [name], platforms)
         return frozenset([*compiled, *tags.compatible_tags(version, name, platforms)])
 
-    def environments(self) -> list[dict[str, str]]:
-        """Every marker is given, or this computer's value would stand in for it."""
+    def environments(self, conditions: Iterable[object]) -> list[dict[str, str]]:
+        """One on each side of every patch release that the conditions name.
+
+        Every marker is given, or this computer's value would stand in for it.
+        """
+        named = re.findall(rf"\b{re.escape(self.python)}\.(\d+)", " ".join(map(str, conditions)))
+        patches = {0, *(int(patch) + step for patch in named for step in (0, 1))}
         system = SYSTEMS[self.system]
         return [
             {
@@ -74,7 +80,7 @@ class Target:
                 "python_version": self.python,
                 "sys_platform": system.sys_platform,
             }
-            for patch in PATCHES
+            for patch in sorted(patches)
         ]
 
 
