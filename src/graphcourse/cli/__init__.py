@@ -14,6 +14,7 @@ from graphcourse.cli.explain import explain
 from graphcourse.cli.grade import grade
 from graphcourse.cli.init import init
 from graphcourse.cli.lab import lab
+from graphcourse.cli.language import option_after_command, translate_help
 from graphcourse.cli.listing import list_pages
 from graphcourse.cli.progress import progress
 from graphcourse.cli.quiz import quiz
@@ -22,8 +23,10 @@ from graphcourse.cli.serve import serve
 from graphcourse.cli.site import site
 from graphcourse.cli.slides import slides
 from graphcourse.cli.token import token
+from graphcourse.cli.translate import translate
 from graphcourse.cli.worker import worker
 from graphcourse.course.manifest import CourseError
+from graphcourse.language import tr
 
 app = typer.Typer(
     help="A course on LangGraph that runs offline.",
@@ -51,14 +54,18 @@ app.command()(worker)
 app.command()(token)
 app.command()(doctor)
 app.command()(build)
+app.command()(translate)
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # cp1252 and GBK lack many characters
+    arguments, command = option_after_command(sys.argv[1:]), typer.main.get_command(app)
+    if {"-h", "--help"} & set(arguments):
+        translate_help(command, arguments)
     try:
-        app(prog_name="graphcourse")
+        command(arguments, prog_name="graphcourse")
     except CourseError as error:
-        print(error, file=sys.stderr)
+        print(tr(str(error)), file=sys.stderr)
         sys.exit(2)

@@ -16,6 +16,8 @@ from graphcourse.course.manifest import (
     load_course,
 )
 from graphcourse.course.needs import why_unmet
+from graphcourse.language import ENGLISH
+from graphcourse.language.choice import choose
 
 
 def build(
@@ -35,6 +37,7 @@ def build(
     """For authors: build the notebooks from the scripts, and the starters from the solutions."""
     from graphcourse.course import guide, notebooks, troubleshooting
 
+    choose(ENGLISH)  # the stored files are the English ones
     if check and force:
         raise CourseError("--check builds nothing, so it cannot go with --force.")
     course = load_course()

@@ -6,6 +6,10 @@ from typing import Annotated
 
 import typer
 
+from graphcourse.cli.language import Lang, speak
+from graphcourse.language import tr
+from graphcourse.language.wrapping import padded
+
 
 def doctor(
     env_file: Annotated[
@@ -16,27 +20,31 @@ def doctor(
         bool, typer.Option("--no-call", help="Send no request to the model.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON for other programs.")] = False,
+    lang: Lang = None,
 ) -> None:
     """Check the set-up and the chosen model, and say how to fix each failure."""
     from graphcourse.course.doctor.examination import Examination
 
+    speak(lang)
     examination = Examination(env_file, call=not no_call)
     problems, notes = [], []
     for finding in examination.findings():
+        finding = finding.translated()
         if finding.status == "problem":
             problems.append(str(finding))
         elif finding.status == "note":
             notes.append(str(finding))
         if not as_json:
-            print(f"{finding.status:9}{finding.subject:19}{finding.message}", flush=True)
+            status = {"ok": tr("ok"), "note": tr("note"), "problem": tr("problem")}[finding.status]
+            print(padded(status, 9) + padded(finding.subject, 19) + finding.message, flush=True)
             if finding.fix:
                 print(f"{'':28}{finding.fix}", flush=True)
     if as_json:
         report = {"ok": not problems, **examination.chosen, "problems": problems, "notes": notes}
         print(json.dumps(report, indent=2))
     elif problems:
-        print(f"\n{len(problems)} problem{'s' * (len(problems) > 1)} to fix.")
+        print(tr(f"\n{len(problems)} problem{'s' * (len(problems) > 1)} to fix."))
     else:
-        print("\nNo problems found.")
+        print(tr("\nNo problems found."))
     if problems:
         raise typer.Exit(1)

@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
+from graphcourse.cli.language import Lang, speak
 from graphcourse.cli.practice_options import AsJson, Folder, open_workbook
 from graphcourse.course.manifest import Course, CourseError, Exercise, load_course
+from graphcourse.language import tr
 
 ALL_SOLVED = "Every exercise is solved."
 
@@ -27,10 +29,12 @@ def exercise(
     ] = False,
     folder: Folder = None,
     as_json: AsJson = False,
+    lang: Lang = None,
 ) -> None:
     """Check an exercise in your copy."""
     from graphcourse.practice.watching import watch_until_solved
 
+    speak(lang, folder)
     if hint + solution + reset + watch + as_json > 1:
         raise CourseError("Choose one of --hint, --solution, --reset, --watch and --json.")
     course = load_course()
@@ -46,15 +50,15 @@ def exercise(
             if not (unsolved := book.first_unsolved(candidates)):
                 raise CourseError(f"{ALL_SOLVED} Name the one that you mean.")
             chosen = unsolved[0]
-            print(f"The first unsolved exercise is {chosen.name}.", file=sys.stderr)
+            print(tr(f"The first unsolved exercise is {chosen.name}."), file=sys.stderr)
         if solution:
             return print_solution(course, chosen)
         return print(book.next_hint(chosen) if hint else book.reset(chosen))
 
     checked = (chosen, book.check(chosen)) if chosen else book.first_unsolved(candidates)
     if not checked:
-        done = {"name": None, "passed": True, "message": ALL_SOLVED}
-        return print(json.dumps(done, indent=2) if as_json else ALL_SOLVED)
+        done = {"name": None, "passed": True, "message": tr(ALL_SOLVED)}
+        return print(json.dumps(done, indent=2) if as_json else tr(ALL_SOLVED))
     chosen, result = checked
     if as_json:
         fields = {"name": result.name, "passed": result.passed, "message": result.message}
@@ -62,13 +66,13 @@ def exercise(
     else:
         print(book.describe(chosen, result))
         if not result.passed:
-            print(f"For a hint, use: exercise {chosen.name} --hint")
+            print(tr(f"For a hint, use: exercise {chosen.name} --hint"))
     raise typer.Exit(0 if result.passed else 1)
 
 
 def print_solution(course: Course, chosen: Exercise) -> None:
-    from graphcourse.course.exercises import version
+    from graphcourse.course.exercises import shown_version
 
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # it may be on its way into a .py file
-    print(version(course, chosen, "solution"), end="")
+    print(shown_version(course, chosen, "solution"), end="")

@@ -7,7 +7,9 @@ from typing import Annotated
 
 import typer
 
+from graphcourse.cli.language import Lang, speak
 from graphcourse.course.manifest import CourseError, load_course
+from graphcourse.language import tr
 
 _UNKNOWN = (
     "I do not know this one. If it came from a graph, paste the whole traceback. If the run gave\n"
@@ -20,17 +22,19 @@ def explain(
         Path | None, typer.Argument(metavar="[FILE]", help="Default: standard input.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    lang: Lang = None,
 ) -> None:
     """Give the cause and the fix of a pasted error."""
     from graphcourse.clinic.explaining import matching
 
+    speak(lang)
     matches = matching.explain(read_paste(file))
     if as_json:
         names = ("id", "title", "cause", "fix", "lesson", "node")
         print(json.dumps({"matches": [{n: getattr(m, n) for n in names} for m in matches]}))
     else:
         texts = [match.as_text(notebooks()) for match in matches]
-        print("\n\nOr else:\n\n".join(texts) or _UNKNOWN)
+        print(tr("\n\nOr else:\n\n").join(texts) or tr(_UNKNOWN))
 
 
 def notebooks() -> dict[str, str]:
@@ -42,8 +46,8 @@ def read_paste(file: Path | None) -> str:
 
     if file is None or str(file) == "-":
         if sys.stdin.isatty():
-            key = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
-            print(f"Paste the error, then press {key} on a new line.", file=sys.stderr)
+            key = tr("Ctrl-Z and Enter") if sys.platform == "win32" else "Ctrl-D"
+            print(tr(f"Paste the error, then press {key} on a new line."), file=sys.stderr)
         data = sys.stdin.buffer.read(MAX_BYTES + 1)
     else:
         try:

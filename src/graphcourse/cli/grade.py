@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
+from graphcourse.cli.language import Lang, speak
 from graphcourse.course.learner_copy import write_whole
 from graphcourse.course.manifest import CourseError, load_course
+from graphcourse.language import tr
 
 
 def grade(
@@ -23,6 +25,7 @@ def grade(
         Path | None, typer.Option(metavar="FILE.png", help="Also save the chart as a picture.")
     ] = None,
     chapter: Annotated[str | None, typer.Option(metavar="N", help="Only this chapter.")] = None,
+    lang: Lang = None,
 ) -> None:
     """For instructors: check a class's exercises. This runs the students' code."""
     from graphcourse.practice import class_report
@@ -30,6 +33,7 @@ def grade(
     from graphcourse.practice.spreadsheet import csv_bytes
     from graphcourse.practice.submissions import find_submissions
 
+    speak(lang)
     course = load_course()
     exercises = list(
         course.exercises if chapter is None else course.find_chapter(chapter).exercises
@@ -82,7 +86,7 @@ def save(path: Path, data: bytes) -> None:
         write_whole(path.resolve(), data)
     except OSError as error:
         raise cannot_write(path, error) from error
-    print(f"Wrote {path}.", file=sys.stderr)
+    print(tr(f"Wrote {path}."), file=sys.stderr)
 
 
 def cannot_write(path: Path, error: OSError) -> CourseError:

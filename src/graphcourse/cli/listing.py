@@ -5,13 +5,17 @@ from typing import Annotated
 
 import typer
 
+from graphcourse.cli.language import Lang, speak
 from graphcourse.course.manifest import load_course
+from graphcourse.language import tr
 
 
 def list_pages(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON for other programs.")] = False,
+    lang: Lang = None,
 ) -> None:
     """Show the chapters and lessons in order."""
+    speak(lang)
     course = load_course()
     if as_json:
         rows = [
@@ -33,5 +37,5 @@ def list_pages(
             f"{chapter.number:>2}  {chapter.page.name:<{width + 2}}  {course.title(chapter.page)}"
         )
         for lesson in chapter.lessons:
-            needs = f" (needs {', '.join(lesson.needs)})" if lesson.needs else ""
+            needs = tr(f" (needs {', '.join(lesson.needs)})") if lesson.needs else ""
             print(f"      {lesson.name:<{width}}  {course.title(lesson)}{needs}")

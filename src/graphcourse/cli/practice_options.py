@@ -8,6 +8,7 @@ import typer
 
 from graphcourse.course.learner_copy import default_folder, update_copy
 from graphcourse.course.manifest import Course, CourseError
+from graphcourse.language import tr
 
 if TYPE_CHECKING:
     from graphcourse.practice.workbook import Workbook
@@ -33,5 +34,5 @@ def open_workbook(course: Course, folder: Path | None) -> "Workbook":
         folder = default_folder(course)
     if not (folder / "exercises").is_dir():
         update_copy(course, folder)
-        print(f"Your copy of the course is in {folder}.", file=sys.stderr)
+        print(tr(f"Your copy of the course is in {folder}."), file=sys.stderr)
     return Workbook(course, folder)

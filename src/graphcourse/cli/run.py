@@ -8,8 +8,10 @@ from typing import Annotated
 
 import typer
 
+from graphcourse.cli.language import Lang, speak
 from graphcourse.course.manifest import CourseError, load_course
 from graphcourse.course.needs import why_unmet
+from graphcourse.language import tr
 
 
 def run(
@@ -20,8 +22,10 @@ def run(
     pictures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the pictures there as PNG files.")
     ] = None,
+    lang: Lang = None,
 ) -> None:
     """Run lessons in the terminal, each in a fresh process."""
+    speak(lang)
     if bool(names) == everything:
         raise CourseError("Give either the names of lessons, as in `run SendDemo`, or --all.")
     course = load_course()
@@ -35,19 +39,21 @@ def run(
     for page, title in zip(pages, titles, strict=True):
         print(f"== {page.name}: {title}", flush=True)
         if len(pages) > 1 and (reason := why_unmet(page.needs)):
-            print(f"Passed over. {reason}")
+            print(tr(f"Passed over. {reason}"))
             passed_over.append(page.name)
         elif subprocess.call([sys.executable, course.root / page.script], env=environment):
             failed.append(page.name)
         print(flush=True)
     if passed_over:
-        print(f"Passed over for an unmet need: {', '.join(passed_over)}", flush=True)
+        print(tr(f"Passed over for an unmet need: {', '.join(passed_over)}"), flush=True)
     if failed:
-        print(f"{len(failed)} of {len(pages)} failed: {', '.join(failed)}", file=sys.stderr)
+        print(tr(f"{len(failed)} of {len(pages)} failed: {', '.join(failed)}"), file=sys.stderr)
         raise typer.Exit(1)
     if len(pages) > 1:
-        which = "The other" if passed_over else "All"
-        print(f"{which} {len(pages) - len(passed_over)} ran to the end.")
+        ran = len(pages) - len(passed_over)
+        print(
+            tr(f"The other {ran} ran to the end." if passed_over else f"All {ran} ran to the end.")
+        )
 
 
 def make_folder(path: Path) -> Path:

@@ -2,11 +2,13 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from textwrap import dedent
 from typing import Literal
+
+from graphcourse.language import tr
 
 FOLDER = Path(__file__).with_name("catalogue")
 KINDS = {
@@ -51,6 +53,10 @@ class Entry:
     pasted: tuple[str, ...] = ()  # other and older wordings, which must lead here
     unrelated: tuple[str, ...] = ()  # look-alikes, which must not
 
+    def translated(self) -> "Entry":
+        say = partial(tr, source=source_of(self.kind))
+        return replace(self, title=say(self.title), cause=say(self.cause), advice=say(self.advice))
+
     @property
     def has_rule(self) -> bool:
         return (FOLDER / self.kind / f"{self.id}.py").exists()
@@ -73,6 +79,11 @@ class Entry:
         code = dedent("\n".join(line[2:] for line in changed)).split("\n")
         shown = (f"{line[0]} {text}".rstrip() for line, text in zip(changed, code, strict=True))
         return "\n".join([self.advice, "", *shown])
+
+
+def source_of(kind: str) -> str:
+    """Names the side-car that has this kind's entries, and what their rules say."""
+    return f"clinic/{kind}"
 
 
 @cache

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from graphcourse.clinic.entries import KINDS, Entry, entries
+from graphcourse.clinic.entries import KINDS, Entry, entries, source_of
+from graphcourse.language import tr
 
 _TOP = """\
 # Troubleshooting
@@ -16,10 +17,11 @@ This page is built from the clinic's catalogue, so edit that.
 
 def troubleshooting_page(link_to: Callable[[str], str]) -> str:
     """`link_to` gives the Markdown link for a lesson's name."""
-    parts = [_TOP, "\n".join(f"- [{title}](#{_anchor(title)})" for title in KINDS.values())]
-    for kind, title in KINDS.items():
+    titles = {kind: tr(title, source_of(kind)) for kind, title in KINDS.items()}
+    parts = [_TOP, "\n".join(f"- [{title}](#{_anchor(title)})" for title in titles.values())]
+    for kind, title in titles.items():
         parts.append(f"## {title}")
-        parts += [_section(entry, link_to) for entry in entries() if entry.kind == kind]
+        parts += [_section(each.translated(), link_to) for each in entries() if each.kind == kind]
     return "\n\n".join(part.strip() for part in parts) + "\n"
 
 
@@ -29,14 +31,18 @@ def _anchor(title: str) -> str:
 
 def _section(entry: Entry, link_to: Callable[[str], str]) -> str:
     commands = ["`explain`"] * bool(entry.signs) + ["`check`"] * entry.has_rule
-    found_by = f"Found by {' and '.join(commands)}." if commands else "Neither command can see it."
+    found_by = (
+        tr(f"Found by {tr(' and ').join(commands)}.")
+        if commands
+        else tr("Neither command can see it.")
+    )
     wordings = "\n".join(text.strip().splitlines()[-1] for text in entry.pasted)
     parts = [
         f"### {entry.title}",
         wordings and f"```text\n{wordings}\n```",
         entry.cause,
-        f"**Fix:** {entry.advice}",
-        f"<details><summary>Example</summary>\n\n```diff\n{entry.diff}\n```\n\n</details>",
-        f"Read {link_to(entry.lesson)}. {found_by} (`{entry.id}`)",
+        tr("**Fix:** ") + entry.advice,
+        f"<details><summary>{tr('Example')}</summary>\n\n```diff\n{entry.diff}\n```\n\n</details>",
+        tr(f"Read {link_to(entry.lesson)}.") + f" {found_by} (`{entry.id}`)",
     ]
     return "\n\n".join(filter(None, parts))

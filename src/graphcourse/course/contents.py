@@ -5,6 +5,7 @@ import re
 
 from graphcourse.course import exercises
 from graphcourse.course.manifest import CONTENTS, Chapter, Course, Page
+from graphcourse.language import tr
 
 WELCOME = """\
 # LangGraph, step by step
@@ -46,14 +47,14 @@ To work on one, run the cell below once, and then any of these in a new cell:
 
 def contents_markdown(course: Course) -> list[str]:
     """The cells of the contents page."""
-    cells = [WELCOME]
+    cells = [tr(WELCOME)]
     for chapter in course.chapters:
         title = re.sub(r"^(Chapter )?\d+[.:] ", "", title_of(course, chapter.page))
+        read = f"[{tr(f'Read chapter {chapter.number}')}]({chapter.page.notebook})"
         lines = [
             f"## {chapter.number}. {title}",
             "",
-            f"[Read chapter {chapter.number}]({chapter.page.notebook})"
-            + (", then its lessons:\n" if chapter.lessons else "."),
+            tr(f"{read}, then its lessons:\n") if chapter.lessons else f"{read}.",
         ]
         lines += [
             f"{number}. {link(course, lesson, '.')} (`{lesson.name}`)"
@@ -70,7 +71,9 @@ def exercises_markdown(course: Course, chapter: Chapter) -> str:
         f"{number}. [{exercises.title(course, exercise)}]({path}) (`{exercise.name}`)"
         for number, (exercise, path) in enumerate(zip(chapter.exercises, paths, strict=True), 1)
     ]
-    return EXERCISES.format(links="\n".join(links), path=paths[0], name=chapter.exercises[0].name)
+    return tr(EXERCISES).format(
+        links="\n".join(links), path=paths[0], name=chapter.exercises[0].name
+    )
 
 
 def exercises_code(chapter: Chapter) -> str:
@@ -80,15 +83,15 @@ def exercises_code(chapter: Chapter) -> str:
 def footer_markdown(course: Course, page: Page) -> str:
     pages, folder = course.pages, posixpath.dirname(page.script)
     place = pages.index(page)
-    links = [f"[Contents]({posixpath.relpath(CONTENTS, folder)})"]
+    links = [f"[{tr('Contents')}]({posixpath.relpath(CONTENTS, folder)})"]
     if place > 0:
-        links.insert(0, f"Previous: {link(course, pages[place - 1], folder)}")
+        links.insert(0, tr(f"Previous: {link(course, pages[place - 1], folder)}"))
     chapter = course.chapters[page.chapter - 1]
     if page in chapter.lessons[-1:]:
         review = posixpath.relpath(chapter.page.notebook, folder)
-        links.append(f"[Back to chapter {chapter.number} for its questions]({review})")
+        links.append(f"[{tr(f'Back to chapter {chapter.number} for its questions')}]({review})")
     if place + 1 < len(pages):
-        links.append(f"Next: {link(course, pages[place + 1], folder)}")
+        links.append(tr(f"Next: {link(course, pages[place + 1], folder)}"))
     return "---\n\n" + " · ".join(links)
 
 

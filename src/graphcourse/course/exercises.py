@@ -3,10 +3,13 @@
 import ast
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from graphcourse.course.learner_copy import write_whole
 from graphcourse.course.manifest import Course, CourseError, Exercise, Page
+from graphcourse.language import LANGUAGES, tr
+from graphcourse.language.scripts import Rewrite, rewrite_exercise
 
 SOLUTION, STARTER, END = "# solution:", "# starter:", "# end"
 MAY_FOLLOW = {END: [SOLUTION], SOLUTION: [STARTER, END], STARTER: [END]}
@@ -39,6 +42,22 @@ def version(course: Course, exercise: Exercise, which: Literal["solution", "star
     return "\n".join(kept)
 
 
+def shown_version(course: Course, exercise: Exercise, which: Literal["solution", "starter"]) -> str:
+    """With its task and comments in the reader's language."""
+    return rewrite_exercise(version(course, exercise, which), translator(course, exercise))
+
+
+def is_starter(course: Course, exercise: Exercise, source: str) -> bool:
+    """In any language, since a class may hand in copies of several."""
+    starter = version(course, exercise, "starter")
+    editions = (rewrite_exercise(starter, translator(course, exercise, each)) for each in LANGUAGES)
+    return any(source.rstrip() == edition.rstrip() for edition in editions)
+
+
+def translator(course: Course, exercise: Exercise, language: str | None = None) -> Rewrite:
+    return partial(tr, source=exercise.prose, root=course.root, language=language)
+
+
 def starter_is_stale(course: Course, exercise: Exercise) -> bool:
     wanted = version(course, exercise, "starter")
     return not (course.root / exercise.path).exists() or read(course, exercise.path) != wanted
@@ -54,7 +73,7 @@ def write_starter(course: Course, exercise: Exercise) -> None:
 def title(course: Course, exercise: Exercise) -> str:
     """The first line of the docstring."""
     task = ast.get_docstring(parse(course, exercise.solution))
-    return task.splitlines()[0] if task else exercise.name
+    return translator(course, exercise)(task).splitlines()[0] if task else exercise.name
 
 
 def guidance(course: Course, exercise: Exercise) -> Guidance:
@@ -68,7 +87,7 @@ def guidance(course: Course, exercise: Exercise) -> Guidance:
         lesson, hints = ast.literal_eval(values["LESSON"]), ast.literal_eval(values["HINTS"])
     except (KeyError, ValueError) as error:
         raise CourseError(f"{exercise.check} must set LESSON and HINTS to plain text.") from error
-    return Guidance(course.find(lesson), hints)
+    return Guidance(course.find(lesson), list(map(translator(course, exercise), hints)))
 
 
 def parse(course: Course, path: str) -> ast.Module:

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from graphcourse.course.manifest import CourseError, course_root
+from graphcourse.language import tr
 
 START_VARIABLE = "GRAPHCOURSE_START"  # start.py puts its own path there
 EXTRAS = {
@@ -25,8 +26,8 @@ def has_extra(name: str) -> bool:
 
 def how_to_install(name: str) -> str:
     if not (course_root() / "start.py").exists():  # installed without a clone
-        return f'Run `pip install "graphcourse[{name}]"`.'
-    return f"Run `python start.py install {name}`, or `pip install -r requirements-{name}.txt`."
+        return tr(f'Run `pip install "graphcourse[{name}]"`.')
+    return tr(f"Run `python start.py install {name}`, or `pip install -r requirements-{name}.txt`.")
 
 
 def installer() -> Path | None:

@@ -1,9 +1,11 @@
 """Builds docs/teaching.md from the hand-written guide and the pages' teaching cells."""
 
+import re
 from textwrap import TextWrapper
 
 from graphcourse.course.manifest import GUIDE, Chapter, Course
 from graphcourse.course.teaching import load_teaching
+from graphcourse.language import tr
 
 PAGE = "docs/teaching.md"
 
@@ -20,24 +22,29 @@ def guide_markdown(course: Course) -> str:
     """Links are relative to docs/."""
     parts = [text] if (text := load_guide(course)) else []
     if notes := [part for chapter in course.chapters for part in chapter_notes(course, chapter)]:
-        parts += [f"## {NOTES}", *notes]
+        parts += [f"## {tr(NOTES)}", *notes]
     return "\n\n".join(parts) + "\n"
 
 
 def load_guide(course: Course) -> str:
-    return course.optional_text(GUIDE).strip()
+    parts = sections(course.optional_text(GUIDE))
+    return "\n\n".join(tr(part, GUIDE, course.root) for part in parts)
+
+
+def sections(text: str) -> list[str]:
+    return re.split(r"\n\n(?=#+ )", text.strip())
 
 
 def chapter_notes(course: Course, chapter: Chapter) -> list[str]:
-    items: dict[str, list[str]] = {EXPECT: [], DEMO: []}
+    items: dict[str, list[str]] = {tr(EXPECT): [], tr(DEMO): []}
     for page in (chapter.page, *chapter.lessons):
         teaching = load_teaching(course, page)
-        for heading, text in ((EXPECT, teaching.expect), (DEMO, teaching.demo)):
+        for heading, text in zip(items, (teaching.expect, teaching.demo), strict=True):
             if text:
                 link = f"[{course.title(page)}](../{page.notebook})"
                 items[heading].append(ITEM.fill(f"- {link}: {text}"))
     lists = [f"**{heading}**\n\n" + "\n".join(lines) for heading, lines in items.items() if lines]
-    title = CHAPTER.format(number=chapter.number, title=course.title(chapter.page))
+    title = tr(CHAPTER).format(number=chapter.number, title=course.title(chapter.page))
     return [f"### {title}", *lists] if lists else []
 
 

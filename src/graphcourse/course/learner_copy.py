@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from graphcourse.course.manifest import PACKAGE, Course, CourseError
+from graphcourse.language.choice import ENGLISH, RECORD, current, record_of, remembered
 
 FORMAT = 1
 PRIVATE = ".graphcourse"
@@ -37,7 +38,13 @@ def default_folder(course: Course) -> Path:
 
 
 def update_copy(course: Course, folder: Path) -> Report:
-    originals = {path: read_original(course, path) for path in course.learner_files}
+    """The copy takes the language that is in use, and remembers it."""
+    from graphcourse.course.editions import in_language  # it needs write_whole from here
+
+    originals = {
+        path: in_language(course, path, read_original(course, path))
+        for path in course.learner_files
+    }
     try:
         if folder.exists() and not folder.is_dir():
             raise CourseError(f"{folder} is a file. The learner's copy needs a folder.")
@@ -46,6 +53,8 @@ def update_copy(course: Course, folder: Path) -> Report:
                 f"{folder} holds the course itself. Name another folder for the copy."
             )
         copy = LearnerCopy(folder)
+        if (remembered(folder) or ENGLISH) != current():
+            write_whole(folder / RECORD, record_of(current()))
         try:
             for path, data in originals.items():
                 copy.deliver(path, data)

@@ -49,6 +49,11 @@ class Exercise:
     def check(self) -> str:
         return f"exercises/checks/{self.name}.py"
 
+    @property
+    def prose(self) -> str:
+        """Names the side-car that has its task, hints and messages."""
+        return f"exercises/{self.name}"
+
 
 @dataclass(frozen=True)
 class Chapter:
@@ -89,6 +94,8 @@ class Course:
         served = any("langgraph-server" in page.needs for page in self.pages)
         pins = ["requirements-server.txt"] if served else []
         aids = [path for path in (GUIDE, GLOSSARY, CHEAT_SHEET) if (self.root / path).is_file()]
+        sidecars = sorted(self.root.glob("translations/*/**/*.md"))
+        aids += [path.relative_to(self.root).as_posix() for path in sidecars]
         return ["course.toml", *self.learner_files, *quizzes, *answers, *pins, *aids]
 
     def optional_text(self, path: str) -> str:
@@ -101,11 +108,15 @@ class Course:
             raise CourseError(f"Cannot read {path}: {error}") from error
 
     def title(self, page: Page) -> str:
-        """The first heading of the page's script."""
+        """The first heading of the page's script, in the reader's language."""
+        from graphcourse.language import tr  # hatch_build.py runs this file without the package
+        from graphcourse.language.scripts import rewrite_lesson
+
         try:
             source = (self.root / page.script).read_text(encoding="utf-8-sig")
         except (OSError, ValueError) as error:
             raise CourseError(f"Cannot read {page.script}: {error}") from error
+        source = rewrite_lesson(source, lambda text: tr(text, page.script, self.root))
         heading = re.search(r"^# # (.+)$", source, re.MULTILINE)
         return heading[1].strip() if heading else page.name
 
@@ -150,11 +161,13 @@ def bare_name(path: str) -> str:
 
 def suggest(wanted: str, names: list[str]) -> str:
     """A sentence naming what the user may have meant, or nothing."""
+    from graphcourse.language import tr
+
     by_lower = {name.lower(): name for name in names}
     containing = [name for name in by_lower if wanted and wanted.lower() in name]
     similar = difflib.get_close_matches(wanted.lower(), by_lower)
     best = [by_lower[name] for name in dict.fromkeys(containing + similar)][:3]
-    return f" Did you mean {' or '.join(best)}?" if best else ""
+    return tr(f" Did you mean {tr(' or ').join(best)}?") if best else ""
 
 
 def course_root() -> Path:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from graphcourse.course import extras, postgres_server
 from graphcourse.course.manifest import CourseError
+from graphcourse.language import tr
 
 NEEDS = ("postgres", "langgraph-server")
 
@@ -20,7 +21,7 @@ def require(need: str) -> None:
     """Installs what can be installed. Failing that, says how to get it and ends the lesson."""
     if not (reason := why_unmet([need])):
         return
-    message = f"This lesson stops here. {reason}"
+    message = tr(f"This lesson stops here. {reason}")
     ipython = sys.modules.get("IPython")
     if ipython and ipython.get_ipython():
         raise LessonStoppedError(message)
@@ -39,15 +40,15 @@ def why_unmet(needs: Iterable[str], environ: Mapping[str, str] | None = None) ->
             else:
                 _meet_langgraph_server(environ)
         except CourseError as error:
-            return str(error)
+            return tr(str(error))
     return None
 
 
 def _meet_postgres() -> None:
     if postgres_server.find_programs() is None:  # the libraries alone would be of no use
-        lines = [f"PostgreSQL was not found. {postgres_server.HOW_TO_GET}"]
+        lines = [tr(f"PostgreSQL was not found. {postgres_server.HOW_TO_GET}")]
         if not (extras.has_extra("postgres") or extras.installer()):
-            lines.append(f"Its libraries are missing too. {extras.how_to_install('postgres')}")
+            lines.append(tr(f"Its libraries are missing too. {extras.how_to_install('postgres')}"))
         raise CourseError("\n".join(lines))
     extras.require_extra("postgres")
 

@@ -2,13 +2,15 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from string import ascii_uppercase
 from textwrap import indent
 from typing import Any
 
-from graphcourse.course.manifest import CourseError
+from graphcourse.course.manifest import Chapter, Course, CourseError
+from graphcourse.language import tr
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,22 @@ def load_quiz(path: Path) -> list[Question]:
         except ValueError as error:
             raise CourseError(f"{path}, question {number}: {error}") from error
     return questions
+
+
+def chapter_quiz(course: Course, chapter: Chapter) -> list[Question]:
+    """In the reader's language. With code, an option is what that code might print, and stays."""
+    say = partial(tr, source=chapter.quiz, root=course.root)
+
+    def translated(question: Question) -> Question:
+        options = tuple(
+            replace(
+                option, text=option.text if question.code else say(option.text), why=say(option.why)
+            )
+            for option in question.options
+        )
+        return Question(say(question.ask), question.code, options, say(question.answer))
+
+    return list(map(translated, load_quiz(course.root / chapter.quiz)))
 
 
 def parse_question(table: Any) -> Question:
@@ -86,7 +104,7 @@ def check_table(table: Any, required: dict[str, type], optional: dict[str, type]
 
 
 def question_markdown(number: int, question: Question) -> str:
-    parts = [f"**Question {number}.** {question.ask}"]
+    parts = [tr(f"**Question {number}.** ") + question.ask]
     if question.code:
         parts.append(as_code(question.code, "python"))
     answer = question.answer
@@ -95,12 +113,15 @@ def question_markdown(number: int, question: Question) -> str:
         for option in question.options:
             text = as_code(option.text) if question.code else option.text
             choices.append(bullet(f"{option.letter}.", text))
-            verdict = "is right" if option.right else "is wrong"
-            reasons.append(bullet(f"{option.letter} {verdict}.", option.why))
+            reasons.append(bullet(verdict(option, option.letter), option.why))
         parts.append("\n".join(choices))
         answer = "\n".join(reasons)
-    parts += ["<details>\n<summary>Show the answer</summary>", answer, "</details>"]
+    parts += [f"<details>\n<summary>{tr('Show the answer')}</summary>", answer, "</details>"]
     return "\n\n".join(parts)
+
+
+def verdict(option: Option, name: str) -> str:
+    return tr(f"{name} is right." if option.right else f"{name} is wrong.")
 
 
 def as_code(text: str, language: str = "") -> str:

@@ -25,6 +25,7 @@ def sealed_environment(machine: Mapping[str, str], scratch: Path) -> dict[str, s
     search_path = dict.fromkeys([str(GUARD_FOLDER), *filter(None, inherited)])
     return {name: value for name, value in machine.items() if not SCRUBBED.fullmatch(name)} | {
         "GRAPHCOURSE_MODEL": "offline",  # set, not just removed, so that it wins over a .env
+        "GRAPHCOURSE_LANG": "en",  # whatever language the copy in my-course/ has
         "LANGSMITH_TRACING": "false",
         "NO_PROXY": "*",  # Windows and macOS also keep proxies outside the environment
         "IPYTHONDIR": str(scratch),

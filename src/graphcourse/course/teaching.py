@@ -1,12 +1,14 @@
 """Reads a page's teaching cell: what to expect in class, and the plan of its slides."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from graphcourse.course.manifest import Course, CourseError, Page
 from graphcourse.course.notebooks import TEACHING, all_script_cells
 from graphcourse.course.quiz import check_table
+from graphcourse.language import tr
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,10 @@ def load_teaching(course: Course, page: Page) -> Teaching:
         slides = tuple(map(parse_slide, data.get("slide", ())))
     except ValueError as error:
         raise CourseError(f"{page.script}, the teaching cell: {error}") from error
-    return Teaching(one_line(data.get("expect", "")), one_line(data.get("demo", "")), slides)
+    say = partial(tr, source=page.script, root=course.root)
+    expect, demo = (say(one_line(data.get(key, ""))) for key in ("expect", "demo"))
+    slides = tuple(replace(slide, title=say(slide.title), note=say(slide.note)) for slide in slides)
+    return Teaching(expect, demo, slides)
 
 
 def parse_slide(table: Any) -> SlidePlan:

@@ -1,6 +1,6 @@
 """What an exercise's check is written with. docs/authoring-exercises.md describes it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from types import ModuleType
 from typing import Any
@@ -9,6 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
+from graphcourse.language import tr
 from graphcourse.practice.wording import contrast
 from graphcourse.views.tracing import Run, trace
 from graphcourse.views.values import brief
@@ -23,6 +24,13 @@ class Failure(BaseException):
 
     def __init__(self, expected: str, happened: str, about: str = "") -> None:
         super().__init__(contrast(expected, happened, about))
+        self.expected, self.happened, self.about = expected, happened, about
+
+    def worded(self, translate: Callable[[str], str]) -> str:
+        """Where there is an `about`, the other two are values."""
+        if self.about:
+            return contrast(self.expected, self.happened, translate(self.about))
+        return contrast(translate(self.expected), translate(self.happened))
 
 
 class Work:
@@ -35,8 +43,9 @@ class Work:
         if name not in self._names:
             similar = get_close_matches(name, list(self._names), n=1, cutoff=0.75)
             raise Failure(
-                f"Your file defines `{name}`, outside any function or `if __name__` block.",
-                "It has no such name." + (f" Is it misspelt as {similar[0]}?" if similar else ""),
+                tr(f"Your file defines `{name}`, outside any function or `if __name__` block."),
+                tr("It has no such name.")
+                + (tr(f" Is it misspelt as {similar[0]}?") if similar else ""),
             )
         return self._names[name]
 
@@ -50,9 +59,13 @@ def run(
     may_fail: bool = False,
 ) -> Run:
     if isinstance(graph, StateGraph):
-        raise Failure("A compiled graph.", "This is still the builder. Call its `compile()`.")
+        raise Failure(
+            tr("A compiled graph."), tr("This is still the builder. Call its `compile()`.")
+        )
     if not isinstance(graph, Pregel):
-        raise Failure("A compiled graph, as `builder.compile()` returns.", f"Got {brief(graph)}.")
+        raise Failure(
+            tr("A compiled graph, as `builder.compile()` returns."), tr(f"Got {brief(graph)}.")
+        )
     if (graph.config or {}).get("recursion_limit", NO_REAL_LIMIT) >= NO_REAL_LIMIT:
         config = {"recursion_limit": STEP_LIMIT, **(config or {})}
     record = trace(graph, input, config, context=context)
@@ -78,17 +91,17 @@ def require(holds: object, expected: str, happened: str) -> None:
 
 def differences(actual: Any, expected: Any, place: str) -> Iterator[str]:
     """For values that look alike once they are cut short."""
-    at = f"At {place}: " if place else ""
+    at = tr(f"At {place}: ") if place else ""
     if isinstance(actual, list | tuple) and type(actual) is type(expected):
         actual, expected = dict(enumerate(actual)), dict(enumerate(expected))
     if isinstance(actual, dict) and isinstance(expected, dict):
         for key in expected | actual:
             inner = f"{place}[{key!r}]"
             if key not in actual or key not in expected:
-                yield f"{inner} is {'one too many' if key in actual else 'missing'}."
+                yield tr(f"{inner} is one too many." if key in actual else f"{inner} is missing.")
             elif actual[key] != expected[key]:
                 yield from differences(actual[key], expected[key], inner)
     elif type(actual) is not type(expected):
-        yield f"{at}the type is {type(actual).__name__}, not {type(expected).__name__}."
+        yield at + tr(f"the type is {type(actual).__name__}, not {type(expected).__name__}.")
     elif place:
-        yield f"{at}{brief(actual)}, not {brief(expected)}."
+        yield at + tr(f"{brief(actual)}, not {brief(expected)}.")

@@ -6,6 +6,7 @@ from collections import Counter
 from rich.cells import cell_len
 
 from graphcourse.course.manifest import Exercise
+from graphcourse.language import tr
 from graphcourse.practice.grading import FAILING, NOT_STARTED, PASSED, Grade
 from graphcourse.views.output import as_shown
 
@@ -16,8 +17,8 @@ MARKS = {FAILING: "x", NOT_STARTED: ".", PASSED: "#"}
 def table(grades: list[Grade], exercises: list[Exercise]) -> str:
     sizes = Counter(exercise.chapter for exercise in exercises)
     rows = [
-        ["Chapter", *map(str, sizes), "Total"],
-        ["Out of", *map(str, sizes.values()), str(len(exercises))],
+        [tr("Chapter"), *map(str, sizes), tr("Total")],
+        [tr("Out of"), *map(str, sizes.values()), str(len(exercises))],
     ]
     for grade in grades:
         passed = Counter(e.chapter for e in exercises if grade.outcomes.get(e.name) == PASSED)
@@ -27,8 +28,9 @@ def table(grades: list[Grade], exercises: list[Exercise]) -> str:
     lines = []
     for (name, *cells), problem in zip(rows, ["", "", *(g.problem for g in grades)], strict=True):
         padded = name + " " * (first - cell_len(name))  # a Chinese character takes two columns
-        lines.append("  ".join([padded, *map(str.rjust, cells, widths), problem]).rstrip())
-    lines.insert(2, "-" * len(lines[0]))
+        aligned = (" " * (width - cell_len(c)) + c for c, width in zip(cells, widths, strict=True))
+        lines.append("  ".join([padded, *aligned, problem]).rstrip())
+    lines.insert(2, "-" * cell_len(lines[0]))
     return "\n".join(lines)
 
 
@@ -46,7 +48,7 @@ def tally(grades: list[Grade], exercises: list[Exercise]) -> dict[str, Counter[s
 
 def text_chart(counts: dict[str, Counter[str]]) -> str:
     width = max(map(len, counts))
-    lines = ["Where the class is stuck (x tried and failing, . not started, # passed)", ""]
+    lines = [tr("Where the class is stuck (x tried and failing, . not started, # passed)"), ""]
     lines.append(f"{'':{width}}  " + " ".join(f"{mark:>3}" for mark in MARKS.values()))
     for label, count in counts.items():
         scale = min(1, BAR_LENGTH / max(1, count.total()))
@@ -63,12 +65,12 @@ def png_chart(counts: dict[str, Counter[str]]) -> bytes:
     series = {
         name: (colour, [count[outcome] for count in counts.values()])
         for name, outcome, colour in [
-            ("tried and failing", FAILING, canvas.RED),
-            ("not started", NOT_STARTED, canvas.PALE),
-            ("passed", PASSED, canvas.BLUE),
+            (tr("tried and failing"), FAILING, canvas.RED),
+            (tr("not started"), NOT_STARTED, canvas.PALE),
+            (tr("passed"), PASSED, canvas.BLUE),
         ]
     }
-    return plot_stacked("Where the class is stuck", list(counts), series, "students").png
+    return plot_stacked(tr("Where the class is stuck"), list(counts), series, tr("students")).png
 
 
 def sheet_rows(grades: list[Grade], exercises: list[Exercise]) -> list[list[str | int]]:

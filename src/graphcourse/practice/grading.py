@@ -8,6 +8,7 @@ from itertools import takewhile
 from threading import Event
 
 from graphcourse.course.manifest import Course, CourseError, Exercise
+from graphcourse.language import tr
 from graphcourse.practice.runner import Result, check_all
 from graphcourse.practice.submissions import Submission, printable
 
@@ -50,20 +51,20 @@ def grade_one(
     student = submission.student
     try:
         if not (copy := submission.find_copy()):
-            return Grade(student, problem="holds no exercises folder")
+            return Grade(student, problem=tr("holds no exercises folder"))
         for exercise in exercises:  # a file that we may not read is no fault of the student's
             if (copy / exercise.path).is_file():
                 (copy / exercise.path).open("rb").close()
     except FileNotFoundError:
-        return Grade(student, problem="no such folder", unreadable=True)
+        return Grade(student, problem=tr("no such folder"), unreadable=True)
     except NotADirectoryError:
-        return Grade(student, problem="a file, not a folder", unreadable=True)
+        return Grade(student, problem=tr("a file, not a folder"), unreadable=True)
     except OSError as error:
-        return Grade(student, problem=f"cannot be read: {error.strerror}", unreadable=True)
+        return Grade(student, problem=tr(f"cannot be read: {error.strerror}"), unreadable=True)
     try:
         results = check_all(course, copy, takewhile(lambda _: not stop.is_set(), exercises))
     except (CourseError, OSError) as error:
-        return Grade(student, problem=printable(f"not checked: {error}"), unreadable=True)
+        return Grade(student, problem=printable(tr(f"not checked: {error}")), unreadable=True)
     return Grade(student, {result.name: outcome(result) for result in results})
 
 

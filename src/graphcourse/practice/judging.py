@@ -6,11 +6,13 @@ import runpy
 import sys
 import traceback
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
 from langgraph.errors import GraphRecursionError
 
+from graphcourse.language import tr
 from graphcourse.practice import checking, wording
 from graphcourse.practice.checking import Failure, Work
 from graphcourse.practice.isolation.job import MODULE
@@ -33,7 +35,9 @@ def judge(check: Path, file: Path, source: str) -> str | None:
         exec(compile(source, str(file), "exec"), vars(module))
         examine(Work(module))
     except Failure as failure:
-        message = str(failure)
+        message = failure.worded(
+            partial(tr, source=f"exercises/{check.stem}", root=check.parents[2])
+        )
         if checking.runs and (error := checking.runs[-1].error):
             message = "\n".join([message, *places(error, file)])
     except BaseException as error:
@@ -47,22 +51,29 @@ def judge(check: Path, file: Path, source: str) -> str | None:
 
 def explain(error: BaseException, file: Path, check: Path) -> Failure:
     said, where = shorten(describe_error(error), LONGEST_ERROR), places(error, file)
-    expected = "Your code runs without an error."
+    expected = tr("Your code runs without an error.")
     if isinstance(error, SyntaxError) and error.filename == str(file):
-        expected, said = "Valid Python.", f"{type(error).__name__}: {error.msg}"
+        expected, said = tr("Valid Python."), f"{type(error).__name__}: {error.msg}"
         where = [place(file, error.lineno or 1)]
     elif isinstance(error, SystemExit):
-        expected, said = "Your code runs to its end.", "It ended the program early, with exit()."
+        expected, said = (
+            tr("Your code runs to its end."),
+            tr("It ended the program early, with exit()."),
+        )
     elif isinstance(error, GraphRecursionError):
-        expected = "The run reaches END."
-        said = f"It was stopped by the step limit. {said.partition(' You can')[0]}"
+        expected = tr("The run reaches END.")
+        said = tr("It was stopped by the step limit. ") + said.partition(" You can")[0]
     elif isinstance(error, AssertionError):
-        said = "An assert did not hold" + (f": {shorten(str(error))}" if str(error) else ".")
+        said = tr(
+            f"An assert did not hold: {said}"
+            if (said := shorten(str(error)))
+            else "An assert did not hold."
+        )
     elif not where and not (checking.runs and checking.runs[-1].error is error):
-        expected = "Your code takes and gives what the task describes."
+        expected = tr("Your code takes and gives what the task describes.")
         if isinstance(error, KeyError):
-            said = f"The check looked for the key {shorten(str(error))}, and it was not there."
-        where = [f"The check was at: {frame.line}" for frame in frames(error, check)[-1:]]
+            said = tr(f"The check looked for the key {shorten(str(error))}, and it was not there.")
+        where = [tr(f"The check was at: {frame.line}") for frame in frames(error, check)[-1:]]
     return Failure(expected, "\n".join([said, *where]))
 
 
@@ -99,4 +110,4 @@ def last_run() -> str:
     lines = shown.getvalue().rstrip().splitlines()
     if len(lines) > MOST_TRACE_LINES:
         lines[MOST_TRACE_LINES - 15 : -15] = ["..."]
-    return "\n\nThe last run that the check made:\n" + "\n".join(f"  {line}" for line in lines)
+    return tr("\n\nThe last run that the check made:\n") + "\n".join(f"  {line}" for line in lines)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from graphcourse.course.exercises import version
+from graphcourse.course.exercises import shown_version
 from graphcourse.course.manifest import CourseError, load_course
+from graphcourse.language import tr
 from graphcourse.practice.runner import check_all
 from graphcourse.practice.workbook import Workbook, copy_around
 from graphcourse.views.output import say
@@ -19,15 +20,15 @@ def check_exercises(chapter: int | str) -> None:
         exercises = book.course.find_chapter(str(chapter)).exercises
         results = check_all(book.course, book.folder, exercises)
         if all(result.untouched for result in results):
-            say("Nothing to check yet. Edit an exercise, save it and run this cell again.")
+            say(tr("Nothing to check yet. Edit an exercise, save it and run this cell again."))
             return
         rows = list(zip(exercises, results, strict=True))
         say(book.table(rows))
-        say(f"\n{sum(result.passed for result in results)} of {len(results)} passed.")
+        say(tr(f"\n{sum(result.passed for result in results)} of {len(results)} passed."))
         for begun, result in rows:
             if not result.passed and not result.untouched:
                 say("\n" + book.describe(begun, result))
-                say(f'\nFor a hint: exercise("{begun.name}", hint=True)')
+                say(tr(f'\nFor a hint: exercise("{begun.name}", hint=True)'))
                 break
 
 
@@ -41,10 +42,10 @@ def exercise(name: str, *, hint: bool = False, solution: bool = False, reset: bo
         if hint:
             say(book.next_hint(chosen))
         elif solution:
-            say(version(book.course, chosen, "solution"))
+            say(shown_version(book.course, chosen, "solution"))
         elif reset:
             say(book.reset(chosen))
-            say("If the file is open, choose File > Reload Python File from Disk.")
+            say(tr("If the file is open, choose File > Reload Python File from Disk."))
         else:
             say(book.describe(chosen, book.check(chosen)))
 
@@ -61,4 +62,4 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except CourseError as error:
-        print(error, file=sys.stderr)
+        print(tr(str(error)), file=sys.stderr)

@@ -6,7 +6,9 @@ import sys
 import textwrap
 import unicodedata
 
-from graphcourse.course.quiz import Question
+from graphcourse.course.quiz import Question, verdict
+from graphcourse.language import tr
+from graphcourse.language.wrapping import fill
 
 WIDEST = 100
 
@@ -16,9 +18,9 @@ def run_quiz(title: str, questions: list[Question]) -> None:
         sys.stdin.reconfigure(errors="replace")  # a stray byte is one more wrong reply
     marks: dict[int, bool] = {}
     try:
-        show(f"{title}: review questions. Ctrl-C stops.")
+        show(tr(f"{title}: review questions. Ctrl-C stops."))
         for number, question in enumerate(questions, start=1):
-            print(f"\n== Question {number} of {len(questions)}\n")
+            print(tr(f"\n== Question {number} of {len(questions)}\n"))
             show(question.ask)
             if question.code:
                 print("\n" + textwrap.indent(question.code, "    "))
@@ -26,11 +28,11 @@ def run_quiz(title: str, questions: list[Question]) -> None:
             if question.options:
                 marks[number] = ask_choice(question)
             else:
-                read("Think of your answer, then press Enter: ")
-                print("\nA model answer:\n")
+                read(tr("Think of your answer, then press Enter: "))
+                print(tr("\nA model answer:\n"))
                 show(question.answer)
     except (EOFError, KeyboardInterrupt):
-        print("\nStopped before the end.")
+        print(tr("\nStopped before the end."))
     print()
     show(score(marks))
 
@@ -42,13 +44,13 @@ def ask_choice(question: Question) -> bool:
             print(f"  {letter}. " + option.text.replace("\n", "\n     "))
         else:
             show(option.text, f"  {letter}. ")
-    letters = f"A to {question.options[-1].letter}"
-    while not (chosen := options.get(as_letter(read(f"\nYour answer ({letters}): ")))):
-        print(f"Type one letter from {letters}.")
+    letters = tr(f"A to {question.options[-1].letter}")
+    while not (chosen := options.get(as_letter(read(tr(f"\nYour answer ({letters}): "))))):
+        print(tr(f"Type one letter from {letters}."))
     print()
     for option in sorted(question.options, key=lambda o: (o is not chosen, not o.right)):
-        name = f"Your answer, {option.letter}," if option is chosen else option.letter
-        show(f"{name} is {'right' if option.right else 'wrong'}. {option.why}", "- ")
+        name = tr(f"Your answer, {option.letter},") if option is chosen else option.letter
+        show(f"{verdict(option, name)} {option.why}", "- ")
     return chosen.right
 
 
@@ -68,21 +70,16 @@ def read(prompt: str) -> str:
 
 def score(marks: dict[int, bool]) -> str:
     if not marks:
-        return "No score: you answered no question that has options."
+        return tr("No score: you answered no question that has options.")
     missed = ", ".join(str(number) for number, right in marks.items() if not right)
-    again = f" Questions to look at again: {missed}." if missed else ""
-    return f"Score: {sum(marks.values())} of {len(marks)}.{again}"
+    again = tr(f" Questions to look at again: {missed}.") if missed else ""
+    return tr(f"Score: {sum(marks.values())} of {len(marks)}.") + again
 
 
 def show(text: str, label: str = "") -> None:
     """Wraps prose to the terminal, hanging from the label."""
-    wrapper = textwrap.TextWrapper(
-        min(shutil.get_terminal_size().columns - 1, WIDEST) or WIDEST,
-        initial_indent=label,
-        subsequent_indent=" " * len(label),
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    width = min(shutil.get_terminal_size().columns - 1, WIDEST) or WIDEST
+    hanging = " " * len(label)
     for line in text.splitlines():
-        print(wrapper.fill(line))
-        wrapper.initial_indent = wrapper.subsequent_indent
+        print(fill(line, width, label, hanging, break_long_words=False, break_on_hyphens=False))
+        label = hanging

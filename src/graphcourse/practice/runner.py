@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphcourse.course.exercises import guidance, version
+from graphcourse.course.exercises import guidance, is_starter
 from graphcourse.course.manifest import Course, Exercise
+from graphcourse.language import tr
 from graphcourse.practice.isolation.checker import Checker
 from graphcourse.views.output import mask_keys
 
@@ -41,38 +42,40 @@ def check(
     try:
         source = read_source(folder / exercise.path)
     except (FileNotFoundError, NotADirectoryError):
-        message = f"{exercise.path} is missing. Reset the exercise to get its starter back."
+        message = tr(f"{exercise.path} is missing. Reset the exercise to get its starter back.")
         return Result(name, False, message, missing=True)
     except OSError as error:
-        return Result(name, False, f"Cannot read {exercise.path}: {error.strerror}.")
+        return Result(name, False, tr(f"Cannot read {exercise.path}: {error.strerror}."))
     except ValueError as error:
         return Result(name, False, f"{exercise.path} {error}")
-    untouched = source.rstrip() == version(course, exercise, "starter").rstrip()
+    untouched = is_starter(course, exercise, source)
     if untouched and not run_starter:
-        return Result(name, False, "Not started.", untouched=True)
+        return Result(name, False, tr("Not started."), untouched=True)
     lesson = guidance(course, exercise).lesson
     failure = checker.failure(course.root / exercise.check, source)
     if failure is None:
-        return Result(name, True, "Passed.")
+        return Result(name, True, tr("Passed."))
     failure = CONTROL.sub(lambda found: ascii(found[0])[1:-1], failure[:LONGEST_MESSAGE])
     failure = mask_keys(failure)  # one pasted into the file would be quoted with its line
-    message = f"{failure}\n\nReread: {course.title(lesson)} ({lesson.notebook})"
+    message = failure + tr(f"\n\nReread: {course.title(lesson)} ({lesson.notebook})")
     return Result(name, False, message, untouched=untouched)
 
 
 def read_source(path: Path) -> str:
     """The file's text, however it was saved. A ValueError says what is wrong with it."""
     if path.exists() and not path.is_file():  # opening a named pipe would wait for ever
-        raise ValueError("is not a file.")
+        raise ValueError(tr("is not a file."))
     with path.open("rb") as stream:
         data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise ValueError(f"is over {MAX_BYTES:,} bytes, too large for an exercise.")
+        raise ValueError(tr(f"is over {MAX_BYTES:,} bytes, too large for an exercise."))
     source = re.sub(r"\r\n?", "\n", decode(data))
     if "\0" in source or source.startswith("{\\rtf"):
-        raise ValueError("is not plain text. Save it again as UTF-8 text.")
+        raise ValueError(tr("is not plain text. Save it again as UTF-8 text."))
     if not source.strip():
-        raise ValueError("is empty. Save your work, or reset the exercise to get its starter back.")
+        raise ValueError(
+            tr("is empty. Save your work, or reset the exercise to get its starter back.")
+        )
     return source
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphcourse.course.manifest import Exercise
+from graphcourse.language import tr
 from graphcourse.practice.isolation.checker import Checker
 from graphcourse.practice.runner import check
 from graphcourse.practice.workbook import Workbook
@@ -24,11 +25,11 @@ def watch_until_solved(book: Workbook, exercises: Sequence[Exercise]) -> bool:
                     if result.passed:
                         break
                     print(f"\n{'=' * 79}\n{book.describe(exercise, result)}")
-                    print("\nWaiting for you to save the file. Ctrl-C stops.", flush=True)
+                    print(tr("\nWaiting for you to save the file. Ctrl-C stops."), flush=True)
                     wait_for_save(path, checked)
-                print(f"Passed: {exercise.name}", flush=True)
+                print(tr(f"Passed: {exercise.name}"), flush=True)
     except KeyboardInterrupt:
-        print("\nStopped.")
+        print(tr("\nStopped."))
         return False
     return True
 

@@ -2,18 +2,21 @@
 
 from textwrap import indent
 
+from graphcourse.language import tr
+from graphcourse.language.wrapping import columns
+
 LONGEST_LINE = 200
 
 
 def contrast(expected: str, happened: str, about: str = "") -> str:
-    lines = [about, labelled("Expected:", expected), labelled("Happened:", happened)]
+    lines = [about, labelled(tr("Expected:"), expected), labelled(tr("Happened:"), happened)]
     return "\n".join(filter(None, lines))
 
 
 def labelled(label: str, text: str) -> str:
-    return f"{label} {indent(text, ' ' * (len(label) + 1)).lstrip()}"
+    return f"{label} {indent(text, ' ' * (columns(label) + 1)).lstrip()}"
 
 
 def place(name: str, source: str, number: int) -> str:
     line = "".join(source.split("\n")[number - 1 : number]).strip()
-    return f"{name}, line {number}: {line[:LONGEST_LINE]}"
+    return tr(f"{name}, line {number}: ") + line[:LONGEST_LINE]

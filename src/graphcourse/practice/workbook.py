@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from graphcourse.course.exercises import guidance, title, version
+from graphcourse.course.exercises import guidance, shown_version, title
 from graphcourse.course.learner_copy import PRIVATE, STATE, write_whole
 from graphcourse.course.manifest import CONTENTS, Course, CourseError, Exercise
+from graphcourse.language import tr
+from graphcourse.language.wrapping import padded
 from graphcourse.practice.isolation.checker import Checker
 from graphcourse.practice.runner import Result, check
 
@@ -47,23 +49,23 @@ class Workbook:
         heading = f"{title(self.course, exercise)}\n{self.folder / exercise.path}\n\n"
         if result.passed:
             return heading + result.message
-        status = "Not started. The task is at the top of the file." if result.untouched else ""
-        return f"{heading}{status or 'Not yet.'}\n\n{result.message}"
+        status = tr("Not started. The task is at the top of the file.") if result.untouched else ""
+        return f"{heading}{status or tr('Not yet.')}\n\n{result.message}"
 
     def table(self, rows: Iterable[tuple[Exercise, Result]]) -> str:
         width = max(len(exercise.name) for exercise in self.course.exercises)
         return "\n".join(
-            f"  {status_of(result):13}{exercise.name:{width}}  {title(self.course, exercise)}"
+            f"  {padded(status_of(result), 13)}{exercise.name:{width}}  {title(self.course, exercise)}"
             for exercise, result in rows
         )
 
     def next_hint(self, exercise: Exercise) -> str:
         """One more than last time. After the last, all of them again."""
         hints, seen = guidance(self.course, exercise).hints, self.hints_seen()
-        lines = [f"Hint {n} of {len(hints)}: {hint}" for n, hint in enumerate(hints, start=1)]
+        lines = [tr(f"Hint {n} of {len(hints)}: ") + hint for n, hint in enumerate(hints, start=1)]
         number = seen.get(exercise.name, 0)
         if number >= len(hints):
-            return "\n\n".join(["You have seen every hint. Here they are again.", *lines])
+            return "\n\n".join([tr("You have seen every hint. Here they are again."), *lines])
         seen[exercise.name] = number + 1
         try:
             write_whole(self.folder / HINTS, json.dumps({"format": FORMAT, "seen": seen}).encode())
@@ -86,14 +88,14 @@ class Workbook:
 
     def reset(self, exercise: Exercise) -> str:
         target = self.folder / exercise.path
-        starter, kept = version(self.course, exercise, "starter").encode(), ""
+        starter, kept = shown_version(self.course, exercise, "starter").encode(), ""
         try:
             if target.is_file() and (work := target.read_bytes()) != starter:
-                kept = f" Your version is kept as {self.back_up(exercise, work)}."
+                kept = tr(f" Your version is kept as {self.back_up(exercise, work)}.")
             write_whole(target, starter)
         except OSError as error:
             raise CourseError(f"Cannot reset {target}: {error}. It is unchanged.") from error
-        return f"{exercise.path} is the starter again.{kept}"
+        return tr(f"{exercise.path} is the starter again.") + kept
 
     def back_up(self, exercise: Exercise, work: bytes) -> Path:
         (self.folder / BACKUPS).mkdir(parents=True, exist_ok=True)
@@ -110,5 +112,5 @@ class Workbook:
 
 def status_of(result: Result) -> str:
     if result.passed:
-        return "passed"
-    return "missing" if result.missing else "not started" if result.untouched else "not yet"
+        return tr("passed")
+    return tr("missing" if result.missing else "not started" if result.untouched else "not yet")

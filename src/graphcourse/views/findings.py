@@ -2,21 +2,22 @@
 
 import re
 from html import escape
-from textwrap import fill
 
 from graphcourse.clinic.findings import Finding
+from graphcourse.language import tr
+from graphcourse.language.wrapping import fill
 
 _BOX = "margin-top:8px;padding:4px 10px;border-left:4px solid #d97706;background:#d977061a"
 
 
 def finding_lines(finding: Finding) -> tuple[str, str]:
-    where = f" in {finding.node}" if finding.node else ""
+    heading = tr(f"Finding in {finding.node}:" if finding.node else "Finding:")
     advice = finding.fix.partition("\n\n")[0]
-    return f"Finding{where}:", f"{finding.message} Fix: {advice} [{finding.id}]"
+    return heading, f"{finding.message} {tr('Fix:')} {advice} [{finding.id}]"
 
 
 def finding_text(lines: tuple[str, str]) -> str:
-    return fill(" ".join(lines), 96, subsequent_indent="  ")
+    return fill(" ".join(lines), 96, rest="  ")
 
 
 def finding_html(lines: tuple[str, str]) -> str:

@@ -18,6 +18,7 @@ from typing import Any
 from graphcourse.clinic.checking.observed import Observed
 from graphcourse.clinic.checking.report import Report, report_on
 from graphcourse.clinic.checking.watching import watching
+from graphcourse.language import tr
 
 _INSTALL = re.compile(r"^([ \t]*)[%!]\s*(?:pip3?|conda|uv|mamba)\b(?:.*\\\n)*.*$", re.MULTILINE)
 
@@ -40,10 +41,10 @@ def run_cells(cells: list[str], notes: list[str]) -> None:
     async def run() -> None:
         for number, cell in enumerate(cells, 1):
             cell, installs = _INSTALL.subn(r"\1pass", cell)
-            notes.extend([f"The install in code cell {number} was not run."] * bool(installs))
+            notes.extend([tr(f"The install in code cell {number} was not run.")] * bool(installs))
             result = await shell.run_cell_async(cell, transformed_cell=shell.transform_cell(cell))
             if not result.success:
-                notes.append(f"Code cell {number} failed, and the later ones were not run.")
+                notes.append(tr(f"Code cell {number} failed, and the later ones were not run."))
                 result.raise_error()
 
     asyncio.run(run())
@@ -68,7 +69,7 @@ def main() -> None:
             Path(job["report"]).write_text(json.dumps(asdict(report)), encoding="ascii")
             os._exit(0)  # the program's own threads must not keep it alive
 
-    late = f"It was stopped after {job['seconds']:g} seconds. --timeout allows more."
+    late = tr(f"It was stopped after {job['seconds']:g} seconds. --timeout allows more.")
     timer = threading.Timer(job["seconds"], end, [None, late])
     timer.daemon = True
     sys.argv, failure = [path], None

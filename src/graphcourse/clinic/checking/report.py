@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from graphcourse.clinic.explaining.matching import explain
 from graphcourse.clinic.findings import Finding
 from graphcourse.clinic.secrets import hide
+from graphcourse.language import tr
 
 if TYPE_CHECKING:
     from graphcourse.clinic.checking.observed import Observed
@@ -32,7 +33,7 @@ def report_on(
         what = hide(" ".join(traceback.format_exception_only(error)[0].split()))[:300]
         if isinstance(error, SyntaxError):
             what = hide(f"SyntaxError: {error.msg}, on line {error.lineno}")
-        report.error = f"It stopped{f' on line {lines[-1]}' if lines else ''}: {what}"
+        report.error = tr(f"It stopped on line {lines[-1]}: " if lines else "It stopped: ") + what
         known = {finding.id for finding in report.findings}
         for finding in explain("".join(traceback.format_exception(error)))[:1]:
             if finding.id not in known:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from importlib import import_module
 
 from graphcourse.clinic.checking.observed import Observed
-from graphcourse.clinic.entries import entry, names
+from graphcourse.clinic.entries import entry, names, source_of
 from graphcourse.clinic.explaining.matching import explain
 from graphcourse.clinic.findings import Finding
 from graphcourse.clinic.secrets import hide
+from graphcourse.language import tr
 
 LONGEST_QUOTE = 200
 _NODE = re.compile(r"\b(?:Task|Node) '?([\w.-]+)")
@@ -20,7 +21,10 @@ def findings_in(seen: Observed, *, strict: bool = False) -> list[Finding]:
     for kind, name in names(".py"):
         rule = import_module(f"graphcourse.clinic.catalogue.{kind}.{name}").find
         try:
-            found += [Finding.of(entry(kind, name), *hit) for hit in rule(seen)]
+            found += [
+                Finding.of(entry(kind, name), node, tr(evidence, source_of(kind)))
+                for node, evidence in rule(seen)
+            ]
         except Exception:
             if strict:
                 raise
@@ -37,4 +41,6 @@ def _about(message: str, finding: Finding) -> Finding:
     # Pydantic's warnings go on to quote the value, which may be somebody's context.
     quote = hide(" ".join(re.split(r"\[(?:field_name|type)=|input_value=", message)[0].split()))
     node = _NODE.search(quote)
-    return replace(finding, node=node and node[1], message=f"It warned: {quote[:LONGEST_QUOTE]}")
+    return replace(
+        finding, node=node and node[1], message=tr("It warned: ") + quote[:LONGEST_QUOTE]
+    )

@@ -14,6 +14,8 @@ import psutil
 
 from graphcourse.clinic.checking.report import Report
 from graphcourse.clinic.findings import Finding
+from graphcourse.language import tr
+from graphcourse.language.choice import VARIABLE, current
 
 SPARE_SECONDS = 60  # for importing the libraries, and for a program that blocks its own timer
 
@@ -23,7 +25,7 @@ def code_cells(notebook: str) -> list[str]:
         cells = [cell for cell in json.loads(notebook)["cells"] if cell["cell_type"] == "code"]
         return ["".join(cell["source"]) for cell in cells]
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise ValueError("is not a notebook that Jupyter could open.") from None
+        raise ValueError(tr("is not a notebook that Jupyter could open.")) from None
 
 
 def check_program(path: Path, text: str, seconds: float, *, strict: bool = False) -> Report:
@@ -37,7 +39,8 @@ def check_program(path: Path, text: str, seconds: float, *, strict: bool = False
         child = psutil.Popen(
             [sys.executable, "-P", "-m", "graphcourse.clinic.checking.child", str(job_file)],
             cwd=path.parent if is_notebook else None,
-            env=os.environ | {"PYTHONIOENCODING": "utf-8", "MPLBACKEND": "Agg"},
+            env=os.environ
+            | {"PYTHONIOENCODING": "utf-8", "MPLBACKEND": "Agg", VARIABLE: current()},
             stdin=subprocess.DEVNULL if os.isatty(0) else None,
             stdout=subprocess.DEVNULL,  # it may print keys
             stderr=None if strict else subprocess.DEVNULL,
@@ -45,9 +48,11 @@ def check_program(path: Path, text: str, seconds: float, *, strict: bool = False
         status = _wait(child, seconds + SPARE_SECONDS)
         if not report_file.exists():
             how = (
-                "was stopped at the time limit" if status is None else f"died with status {status}"
+                tr("was stopped at the time limit")
+                if status is None
+                else tr(f"died with status {status}")
             )
-            return Report(error=f"Its process {how}, so nothing could be checked.")
+            return Report(error=tr(f"Its process {how}, so nothing could be checked."))
         fields = json.loads(report_file.read_bytes())
     return Report(**fields | {"findings": [Finding(**each) for each in fields["findings"]]})
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from graphcourse.course.manifest import course_root
+from graphcourse.language import tr
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,9 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.subject}: {self.message} {self.fix}".strip()
+
+    def translated(self) -> "Finding":
+        return Finding(self.status, tr(self.subject), tr(self.message), tr(self.fix))
 
 
 def guarded(subject: str, check: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:

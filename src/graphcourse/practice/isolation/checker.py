@@ -18,6 +18,8 @@ import psutil
 
 from graphcourse.course.manifest import CourseError
 from graphcourse.course.sealing import sealed_environment
+from graphcourse.language import tr
+from graphcourse.language.choice import VARIABLE, current
 from graphcourse.practice.isolation.job import PASSED, Job
 from graphcourse.practice.wording import contrast, place
 
@@ -72,14 +74,14 @@ class Checker:
     def sudden_end(self, cause: str | None, stack: str, name: str, source: str) -> str:
         """`stack` is what faulthandler wrote, with the innermost frame first."""
         if cause == "memory":
-            expected = f"Your code needs less than {MAX_MEMORY / 1e9:g} GB of memory."
-            happened = "It took more, and was stopped. Does a loop add to something for ever?"
+            expected = tr(f"Your code needs less than {MAX_MEMORY / 1e9:g} GB of memory.")
+            happened = tr("It took more, and was stopped. Does a loop add to something for ever?")
         elif cause == "time" or stack.startswith("Timeout"):
-            expected = f"The check finishes within {self.seconds:g} seconds."
-            happened = "Your code was still running, and was stopped. Look for an endless loop."
+            expected = tr(f"The check finishes within {self.seconds:g} seconds.")
+            happened = tr("Your code was still running, and was stopped. Look for an endless loop.")
         else:
-            expected = "Your code runs to its end."
-            happened = "Python crashed." if stack else "It ended the program early."
+            expected = tr("Your code runs to its end.")
+            happened = tr("Python crashed.") if stack else tr("It ended the program early.")
         if found := re.search(rf'{re.escape(name)}", line (\d+)', stack):
             happened += "\n" + place(name, source, int(found[1]))
         return contrast(expected, happened)
@@ -97,7 +99,7 @@ class Worker:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.worker", *["--fork"] * fork],
                 cwd=self.scratch.name,
-                env=environment | {MARK: self.scratch.name},
+                env=environment | {MARK: self.scratch.name, VARIABLE: current()},
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

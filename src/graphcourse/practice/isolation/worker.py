@@ -21,6 +21,7 @@ from os import _exit, write  # by name, since the learner's code may patch `os`
 from pathlib import Path
 from typing import Any, NoReturn
 
+from graphcourse.language import tr
 from graphcourse.practice.isolation.job import PASSED, Job
 from graphcourse.practice.isolation.snapshot import Snapshot
 from graphcourse.practice.wording import contrast, place
@@ -49,16 +50,16 @@ class Console(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> NoReturn:
         self.stop(
-            "Your code takes all that it needs from its arguments and the state.",
-            "It waited for the keyboard, as input() does. Nobody can type during a check.",
+            tr("Your code takes all that it needs from its arguments and the state."),
+            tr("It waited for the keyboard, as input() does. Nobody can type during a check."),
         )
 
     def write(self, data: Any) -> int:
         self.printed += data
         if len(self.printed) > MAX_OUTPUT:
             self.stop(
-                f"Your code prints less than {MAX_OUTPUT:,} characters.",
-                "It printed more, and was stopped. Is there a print() in an endless loop?",
+                tr(f"Your code prints less than {MAX_OUTPUT:,} characters."),
+                tr("It printed more, and was stopped. Is there a print() in an endless loop?"),
             )
         return len(data)
 
@@ -67,7 +68,7 @@ class Console(io.RawIOBase):
 
         lines = self.printed.decode(errors="replace").splitlines()[-SHOWN_LINES:]
         shown = "".join(f"\n  {shorten(line, SHOWN_WIDTH)}" for line in lines)
-        return shown and f"\n\nThe last lines that your code printed:{shown}"
+        return shown and tr("\n\nThe last lines that your code printed:") + shown
 
 
 def main(fork: bool) -> None:

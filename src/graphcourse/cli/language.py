@@ -1,0 +1,63 @@
+"""The --lang option, and which language a command speaks without it."""
+
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from graphcourse.course.learner_copy import default_folder
+from graphcourse.course.manifest import CourseError, load_course
+from graphcourse.language import ENGLISH, LANGUAGES, tr
+from graphcourse.language.choice import VARIABLE, choose, preferred, remembered
+
+
+class Language(StrEnum):
+    en = "en"
+    zh = "zh"
+
+
+Lang = Annotated[
+    Language | None,
+    typer.Option("--lang", case_sensitive=False, help="Default: the language of your copy."),
+]
+
+
+def speak(asked: Language | None, copy: Path | None = None) -> None:
+    """`copy` is the learner's copy that the command was told to work on."""
+    if (named := os.environ.get(VARIABLE)) and named not in LANGUAGES:
+        raise CourseError(f"{VARIABLE} is {named!r}. It can be {' or '.join(LANGUAGES)}.")
+    language = (asked and asked.value) or (copy and remembered(copy)) or preferred()
+    language = language or remembered(default_folder(load_course())) or ENGLISH
+    choose(language)
+    if language != ENGLISH and not can_show("中文"):
+        print(
+            f"This output is in {sys.stdout.encoding}, which has no Chinese, so Chinese is shown as "
+            "\\u codes. Set PYTHONIOENCODING=utf-8, or use --lang en.",
+            file=sys.stderr,
+        )
+
+
+def can_show(text: str) -> bool:
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "replace").decode(encoding) == text
+
+
+def option_after_command(arguments: list[str]) -> list[str]:
+    """So that `--lang zh list` works, and `--lang zh` alone opens the course."""
+    first = "".join(arguments[:1])
+    size = 2 if first == "--lang" else 1 if first.startswith("--lang=") else 0
+    option, rest = arguments[:size], arguments[size:]
+    return [*(rest[:1] or ["lab"]), *option, *rest[1:]] if size else arguments
+
+
+def translate_help(group: Any, arguments: list[str]) -> None:
+    """Help is printed before a command has read its options, so --lang is looked for here."""
+    if "--lang zh" in " ".join(arguments).replace("=", " ").lower():
+        choose(Language.zh.value)
+    for command in group.commands.values():
+        for each in (command, *command.params):
+            if getattr(each, "help", None):
+                each.help = tr(each.help)

@@ -1,0 +1,32 @@
+"""Wraps and pads text in which a character may be two columns wide and words have no spaces."""
+
+import re
+import textwrap
+from unicodedata import east_asian_width
+
+WIDE = "\u2e80-\u9fff\uff00-\uffef"
+# No line begins with a closing mark or ends with an opening one.
+WORD = re.compile(rf"\s+|[（“《]*(?:[{WIDE}]|[^\s{WIDE}]+)[，。、；：？！）”》]*")
+
+
+def columns(text: str) -> int:
+    return sum(1 + (east_asian_width(character) in "WF") for character in text)
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - columns(text))
+
+
+def fill(text: str, width: int, first: str = "", rest: str = "", **options: bool) -> str:
+    """`first` and `rest` go before the lines. `options` are textwrap's, for English."""
+    if not re.search(f"[{WIDE}]", text):
+        wrapper = textwrap.TextWrapper(width, first, rest)
+        vars(wrapper).update(options)
+        return wrapper.fill(text)
+    lines, is_empty = [first], True
+    for word in WORD.findall(text.replace("\n", " ")):
+        if not (is_empty or word.isspace()) and columns(lines[-1] + word) > width:
+            lines.append(rest)
+        lines[-1] += word
+        is_empty = False
+    return "\n".join(line.rstrip() for line in lines)
