@@ -30,6 +30,11 @@ def deck_url(chapter: Chapter) -> str:
     return f"{SLIDES}/{chapter.page.name}.html"
 
 
+def slides_url(course: Course) -> str:
+    """A single deck has no index."""
+    return deck_url(course.chapters[0]) if len(course.chapters) == 1 else f"{SLIDES}/index.html"
+
+
 def manual_urls(course: Course) -> dict[str, str]:
     names = sorted(path.stem for path in (course.root / DOCS).glob("*.md"))
     urls = {f"{DOCS}/{name}.md": f"manual-{name}.html" for name in names}

@@ -28,7 +28,6 @@ def write_site(course: Course, folder: Path, language: str = "en") -> None:
         run_zensical(tree, sources, folder, language)
     if sheet:
         (folder / CHEAT_SHEET).write_text(sheet, encoding="utf-8")
-    (folder / SLIDES).mkdir()
     write_decks(course, course.chapters, folder / SLIDES)
 
 

@@ -27,10 +27,9 @@ def site_tree(
     glossary = glossary_markdown(course, lambda page: f"../{page.notebook}")
     terms = SitePage(words.GLOSSARY, addresses.GLOSSARY, markup.prose(glossary))
     reference = [page for page in (terms, cheat_sheet) if page and page.html]
-    teaching = [
-        SitePage(words.TEACHING_GUIDE, addresses.GUIDE, markup.prose(guide_markdown(course))),
-        SitePage(words.SLIDES, f"{addresses.SLIDES}/index.html"),
-    ]
+    guide = SitePage(words.TEACHING_GUIDE, addresses.GUIDE, markup.prose(guide_markdown(course)))
+    slides = SitePage(words.SLIDES, addresses.slides_url(course))
+    teaching = [guide, slides] if guide.html else [slides]
     troubleshooting = troubleshooting_pages(course, markup)
     sections = [
         Section(words.EXERCISES, exercises),

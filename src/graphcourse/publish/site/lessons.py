@@ -2,9 +2,8 @@
 
 import posixpath
 
-from nbformat import NotebookNode
-
 from graphcourse.course.manifest import Course, Page
+from graphcourse.publish.prose import prediction
 from graphcourse.publish.site import words
 from graphcourse.publish.site.addresses import deck_url
 from graphcourse.publish.site.exercises import exercise_list
@@ -15,10 +14,6 @@ from graphcourse.publish.sources import read_page
 NOTEBOOK_ONLY = {"navigation", "exercises"}
 
 
-def asks_for_prediction(cell: NotebookNode) -> bool:
-    return bool(cell.cell_type == "markdown" and words.PREDICT in cell.source)
-
-
 def lesson_html(course: Course, page: Page, markup: Markup) -> str:
     parts, predicting = [], False
     for cell in read_page(course, page).cells:
@@ -26,7 +21,7 @@ def lesson_html(course: Course, page: Page, markup: Markup) -> str:
             continue
         if cell.cell_type == "markdown":
             parts.append(markup.prose(cell.source, posixpath.dirname(page.script)))
-            predicting = asks_for_prediction(cell)
+            predicting = bool(prediction(cell.source))
         elif cell.cell_type == "code":
             parts.append(cell_html(cell, markup, fold=predicting))
             predicting = predicting and not cell.outputs  # the answer may be a cell further on

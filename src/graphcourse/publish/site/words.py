@@ -20,7 +20,6 @@ CHAPTER = "Chapter {number}"
 NUMBERED_TITLE = "{number}. {title}"
 CHAPTER_SLIDES = "Slides for this chapter"
 
-PREDICT = "**Predict:**"
 OUTPUT = "Output"
 SHOW_OUTPUT = "Show the output"
 
