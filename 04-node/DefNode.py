@@ -248,3 +248,41 @@ assert texts == ["Looking for TEA-17"]
 #
 # **Try it:** in the last cell, make the line drop three times. What does the trace show, and how
 # many texts went out? (The asserts will object.)
+
+# %% [raw] tags=["teaching"]
+# expect = """That a retry picks up at the line that failed. It starts the node again from its first
+# line, and repeats every side effect on the way."""
+# demo = """In the last cell, set `drops=3`: the three attempts are spent and the run ends in a
+# `ConnectionError`, with still only one text sent. Reading `run.result` in the assert then raises
+# that error."""
+#
+# [[slide]]
+# title = "A node reads a global only when it runs"
+# cell = "assert result[\"parcel\"] == \"BIKE-90\""
+# code = [
+#     "TEAHOUSE = ",
+#     "BIKESHOP = ",
+#     "def find_parcel",
+#     "orders = TEAHOUSE",
+#     "teahouse = ",
+#     "orders = BIKESHOP",
+#     "bikeshop = ",
+#     "result = ",
+# ]
+#
+# [[slide]]
+# title = "partial gives each graph its own order book"
+# cell = "def find_in_book"
+#
+# [[slide]]
+# title = "A retry repeats the whole node, side effects and all"
+# cell = "async def text_and_ask"
+# code = ["retry = ", "async def text_and_ask", "node = partial", "builder.add_node"]
+# output = ["Looking for"]
+# note = """The line drops twice. The node is async because it awaits the courier, so this graph is
+# run with `ainvoke`."""
+#
+# [[slide]]
+# title = "Give each job a node, and retry only the safe one"
+# cell = "def send_text"
+# code = ["builder.add_node(\"send_text\"", "builder.add_node(\"ask_courier\""]

@@ -288,3 +288,38 @@ assert on_disk == [1, 0]
 #
 # **Try it:** make `by_order` return `state["question"]`, and run the cell with `pick_order` again.
 # The order id is in the state now, so why does Bob get Alice's address?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a cache tells customers apart because their contexts differ. The key is made from
+# the node's input alone, so one customer can get another's answer."""
+# demo = """Make `by_order` return the state's `question`, then run its cell and the one with
+# `pick_order`: Bob gets Alice's address again. The asserts in both cells object."""
+#
+# [[slide]]
+# title = "Caching takes both a policy and a cache"
+# cell = "\"policy only\": cost"
+# code = ["def desk", "print(costs)"]
+# note = "The numbers are lookups, for the same question asked twice."
+#
+# [[slide]]
+# title = "A hit does not extend the time to live"
+# cell = "outcomes = {}"
+# code = ["graph = "]
+# note = "`by_order` makes the order id the cache key, so all four questions have the same key."
+#
+# [[slide]]
+# title = "The key ignores the context, so Bob gets Alice's answer"
+# cell = "def locate_latest"
+# code = [
+#     "PLACES = ",
+#     "def locate_latest",
+#     "builder.add_node",
+#     "alice, bob = ",
+#     "for_alice = ",
+#     "for_bob = ",
+# ]
+#
+# [[slide]]
+# title = "Put everything that the answer depends on in the key"
+# cell = "def pick_order"
+# code = ["def by_order", "def pick_order", "add_node(pick_order", "add_node(ask_courier"]

@@ -267,3 +267,33 @@ assert run.error is declined
 #
 # **Try it:** derive `CardDeclinedError` from `ValueError`. How many attempts does it get under the
 # default rule now?
+
+# %% [raw] tags=["teaching"]
+# expect = """That the default policy retries temporary errors and no others. It gives up on
+# `TimeoutError` and on an httpx 429, and retries a class derived straight from `Exception`."""
+# demo = """Derive `CardDeclinedError` from `ValueError`, then run its cell and the next: its
+# attempts fall from 3 to 1, and the assert objects."""
+#
+# [[slide]]
+# title = "All the attempts belong to one step"
+# cell = "quick = RetryPolicy"
+# code = ["dropped = ", "quick = ", "run = trace"]
+# note = """`checkout` builds a graph whose one node raises the listed errors, one for each attempt,
+# and then succeeds."""
+#
+# [[slide]]
+# title = "The waits grow until they reach max_interval"
+# cell = "patient = RetryPolicy"
+# code = ["capped = "]
+# note = "In the chart, `patient` is the same policy without `max_interval=10`."
+#
+# [[slide]]
+# title = "The default rule cannot tell what is temporary"
+# cell = "attempts(quick, error) for"
+# code = ["quick = ", "class CardDeclinedError", "failures = ", "bugs = "]
+#
+# [[slide]]
+# title = "Name the errors to try again with retry_on"
+# cell = "named = RetryPolicy"
+# code = ["named = "]
+# note = "The numbers are attempts, as before: 3 means retried, and 1 means not."

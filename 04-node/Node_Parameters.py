@@ -187,3 +187,30 @@ with expect_error(TypeError, "missing 1 required positional argument: 'rt'"):
 #
 # **Try it:** swap `config` and `runtime` in the signature of `find_and_log`. Does it still run?
 # Then change the annotation of `config` to `dict`, and read the warning and the error.
+
+# %% [raw] tags=["teaching"]
+# expect = """That LangGraph fills in a node's parameters by their type or position. Only the state
+# goes by position: `config` and `runtime` go by those exact names."""
+# demo = """Swap `config` and `runtime` in the signature of `find_and_log` and run the cell: the
+# result and the log are the same."""
+#
+# [[slide]]
+# title = "A secret in the state comes back to the caller"
+# cell = "class CrowdedTicket"
+# code = ["teahouse = ", "def find_from_state", "result = ", "print(\"keys", "print(\"the secret"]
+# note = "The shop's `courier_key` is its secret."
+#
+# [[slide]]
+# title = "Context reaches the node, and not the result"
+# cell = "for_tea = "
+# code = ["def find_parcel", "for_tea = ", "for_bikes = ", "print(for_tea"]
+# note = "The graph declares the type with `StateGraph(Ticket, context_schema=Shop)`."
+#
+# [[slide]]
+# title = "The state goes by position, and runtime by name"
+# cell = "desk(renamed_state)"
+# code = ["def renamed_state", "def renamed_runtime"]
+#
+# [[slide]]
+# title = "Of the three, only the state is in the result"
+# cell = "| Parameter | Holds |"

@@ -156,3 +156,23 @@ assert undeclared_keys(price_misnamed) == ["total"]
 # **Try it:** in `refund_desk`, start `pay` from `START` too, in place of the edge from `price`, so
 # that the two run in the same step. Run it with `price` and `pay`, then with `price_whole` and
 # `pay_whole`. Why does one pair fail, and on a key that neither node meant to change?
+
+# %% [raw] tags=["teaching"]
+# expect = """That what a node returns is the new state. It is a set of writes, and each goes
+# through its key's reducer, so a list that is returned whole is added to itself."""
+# demo = """Make `change_nothing` return `None` and run the cell: the history keeps its one line,
+# and the last assert objects."""
+#
+# [[slide]]
+# title = "Returning the whole state adds the history to itself"
+# cell = "run = trace(refund_desk"
+# code = ["def new_ticket", "def price_whole", "def pay_whole", "run = trace"]
+#
+# [[slide]]
+# title = "Return only the new line, and the reducer adds it"
+# cell = "def price(state"
+#
+# [[slide]]
+# title = "add_messages hides the same mistake"
+# cell = "class Chat"
+# code = ["class Chat", "def change_nothing", "chat = "]

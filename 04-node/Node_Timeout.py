@@ -261,3 +261,32 @@ with expect_error(ValueError, "'write_reply' is sync"):
 #
 # **Try it:** give `retry` the setting `retry_on=(ConnectionError, TimeoutError)` from the last
 # lesson. How many attempts does the silent courier get now, and what must you add to the tuple?
+
+# %% [raw] tags=["teaching"]
+# expect = """That `timeout` stops any slow node. It can stop only an async node, and only where
+# that node pauses at an `await`."""
+# demo = """In `ask_blocking`, replace `time.sleep(0.2)` with `await asyncio.sleep(0.2)`, then run
+# its cell and the next: the node is stopped, `calls` stays empty, and the assert objects."""
+#
+# [[slide]]
+# title = "A timeout cannot stop a node that never awaits"
+# cell = "trace(desk(ask_blocking"
+# code = ["async def ask_blocking", "trace(desk", "print(calls)"]
+# note = """`desk` puts the node before `write_reply`, and passes the options to `add_node`. With a
+# plain `def` and a timeout, the graph would not compile."""
+#
+# [[slide]]
+# title = "The limit is for each attempt, and a timeout is retried"
+# cell = "with suppress(NodeTimeoutError)"
+# code = ["async def ask_courier", "retry = ", "graph = ", "with suppress", "print(calls)"]
+#
+# [[slide]]
+# title = "A handler saves the run, but the reply is never written"
+# cell = "def fill_in"
+# code = ["def fill_in", "graph = ", "result = ", "print(result)"]
+# output = ["order_id"]
+#
+# [[slide]]
+# title = "To go on, the handler returns a Command"
+# cell = "def carry_on"
+# code = ["def carry_on"]

@@ -392,3 +392,74 @@ assert result["status"] in messages_for(result)[0].text
 #
 # Each node here wrote to a key of its own. [Chapter 2](02-state.ipynb) shows what happens when two
 # write to the same one.
+
+# %% [raw] tags=["teaching"]
+# expect = """That a node changes the state by assigning to it, and that a model can see the state.
+# Only the update that a node returns is merged, and a model sees only the messages sent to it."""
+# demo = """In `return_answer`, change the key `answer` to `reply` and run the cell: the lost reply
+# is now among the keys of both results, and the first assert objects."""
+#
+# [[slide]]
+# title = "The state holds what is known about one request"
+# cell = "class Ticket"
+# note = """Give the problem first: Alice asks where order A1001 is. The desk must find the order
+# id, look it up and write a reply."""
+#
+# [[slide]]
+# title = "A node takes the state and returns only what changes"
+# cell = "def find_order_id"
+# code = ["ORDERS =", "def look_up", "def write_reply"]
+# note = """A third node, `find_order_id`, runs before these two and takes `order_id` from the
+# question."""
+#
+# [[slide]]
+# title = "Edges say which node runs next"
+# cell = "draw(desk)"
+# code = [
+#     "add_edge(START",
+#     "add_edge(\"find_order_id\"",
+#     "add_edge(\"look_up\"",
+#     "add_edge(\"write_reply\"",
+#     "desk = ",
+# ]
+# note = """Before these lines, `builder = StateGraph(Ticket)` makes the builder, and `add_node`
+# gives it each function."""
+#
+# [[slide]]
+# title = "Each update is merged, and the other keys stay"
+# cell = "for key, value in"
+# code = ["class Ticket", "def write_reply", "result = desk.invoke"]
+#
+# [[slide]]
+# title = "Nodes never call each other: they meet in the state"
+# cell = "Any news of A1002"
+# code = []
+#
+# [[slide]]
+# title = "Assigning to the state changes nothing"
+# cell = "from_alice: Ticket"
+# code = ["def assign_reply", "from_alice: Ticket", "result = desk_with", "print(result)"]
+# note = "`desk_with(node)` is the same desk, with that node in place of `write_reply`."
+#
+# [[slide]]
+# title = "A key that the state does not declare is dropped"
+# cell = "def return_answer"
+# code = ["def return_answer", "def return_reply", "wrong_key = ", "right_key = ", "print(list"]
+#
+# [[slide]]
+# title = "A model takes a list of messages and returns one"
+# cell = "facts = SystemMessage"
+# code = ["model = chat_model", "facts = ", "question = ", "answer = "]
+# note = """Say that the answer marked [stand-in] comes from fixed rules. It shows nothing about how
+# a real model would answer."""
+#
+# [[slide]]
+# title = "A model sees its messages, and nothing of the state"
+# cell = "sent.clear()"
+# code = ["def ask_model", "result = desk_with", "print(\"status", "print(\"sent"]
+# output = ["status:", "sent:"]
+#
+# [[slide]]
+# title = "The node must put the facts in the messages"
+# cell = "def messages_for"
+# code = ["def messages_for", "def ask_model_with_facts"]

@@ -504,3 +504,68 @@ assert result["reply"] == "We will look into it."
 #
 # So far one node has run at a time. In [chapter 3](03-supersteps.ipynb) several run at once, and
 # reducers get a second job.
+
+# %% [raw] tags=["teaching"]
+# expect = """That a list in the state grows when a node writes to it. An update replaces the value
+# unless the key has a reducer, and then even an empty list goes through the reducer."""
+# demo = """Move `clear_notes` between the two checks and run the cell: only the parcel's note is
+# left, and the assert objects."""
+#
+# [[slide]]
+# title = "By default, an update replaces the value"
+# cell = "assert run.result[\"notes\"] == [\"arrived broken\"]"
+# code = ["class Ticket", "def check_payment", "def check_parcel", "desk = in_a_row", "run = trace"]
+# note = "`in_a_row` connects the nodes one after another, and compiles the graph."
+#
+# [[slide]]
+# title = "A reducer says how to merge an update into a key"
+# cell = "class NotedTicket"
+# code = ["class NotedTicket", "desk = ", "run = trace"]
+#
+# [[slide]]
+# title = "Your input goes through the reducer too"
+# cell = "def keep_highest"
+# code = ["def keep_highest", "class RatedTicket", "desk = ", "result = ", "print(result)"]
+# note = "`rate_damage` writes 3, and then `rate_delay` writes 2."
+#
+# [[slide]]
+# title = "Adding an empty list clears nothing"
+# cell = "def close_ticket"
+# code = ["class NotedTicket", "def close_ticket", "desk = ", "result = "]
+# note = "Each of the two checks writes one note, as before."
+#
+# [[slide]]
+# title = "Overwrite skips the reducer for one update"
+# cell = "def clear_notes"
+#
+# [[slide]]
+# title = "operator.add keeps the original beside the correction"
+# cell = "request = HumanMessage"
+# code = ["def hide_card", "class ListChat", "request = ", "desk = ", "messages = desk"]
+#
+# [[slide]]
+# title = "add_messages replaces a message by its id"
+# cell = "class Chat("
+# code = ["class Chat(", "desk = ", "messages = desk"]
+#
+# [[slide]]
+# title = "Nothing checks the types of a TypedDict in a run"
+# cell = "class Refund(TypedDict"
+#
+# [[slide]]
+# title = "Pydantic checks before a node, and not after the last"
+# cell = "def take_fee"
+# code = ["class CheckedRefund", "def take_fee", "desk = ", "result = ", "print(result)"]
+# note = """First say what Pydantic mends: with this schema, Bob's refund on the slide before comes
+# to 12. `price_checked` multiplies the quantity by the price."""
+#
+# [[slide]]
+# title = "With one schema, a caller can set and read every key"
+# cell = "form = {\"amount\""
+# code = ["def review", "def answer", "form = ", "result = "]
+#
+# [[slide]]
+# title = "Input and output schemas limit what goes in and out"
+# cell = "class ClaimInput"
+# code = ["class ClaimInput", "class ClaimOutput", "builder = ", "desk = ", "large = "]
+# output = ["look into it"]

@@ -436,3 +436,88 @@ assert report == {"payment": "paid", "parcel": "lost"}
 #
 # You now know how any graph runs. [Chapter 4](04-nodes.ipynb) looks inside a node: what it can be
 # given, and what to do when it is slow or fails.
+
+# %% [raw] tags=["teaching"]
+# expect = """That parallel branches each go at their own pace, and see a write as soon as it is
+# made. They move in step, and a write becomes visible only in the next step."""
+# demo = """Raise the pause in `price_refund` to 3 seconds, then run that cell and the trace of
+# `hasty`: Chen waits longer, and still gets 30 euros."""
+#
+# [[slide]]
+# title = "In a row, each check waits for the one before"
+# cell = "run.steps == [[\"check_payment\"], ["
+# code = ["builder.add_sequence", "run = trace", "run.timeline()"]
+#
+# [[slide]]
+# title = "Two edges from START put the checks side by side"
+# cell = "builder.add_edge(\"check_parcel\", \"write_reply\")"
+# code = [
+#     "add_edge(START, \"check_payment\"",
+#     "add_edge(START, \"check_parcel\"",
+#     "add_edge(\"check_payment\"",
+#     "add_edge(\"check_parcel\"",
+# ]
+#
+# [[slide]]
+# title = "A step ends when all of its nodes have finished"
+# cell = "assert run.result[\"reply\"] == \"Your order is paid"
+# code = ["def check_payment", "def check_parcel", "run = trace"]
+#
+# [[slide]]
+# title = "Every step has three parts: choose, run and merge"
+# cell = "Every step has three parts"
+#
+# [[slide]]
+# title = "A fast branch waits for the slow one at every step"
+# cell = "builder.add_sequence([ask_bank"
+# code = [
+#     "builder.add_sequence",
+#     "add_edge(START, \"ask_bank\"",
+#     "add_edge(START, \"ask_courier\"",
+#     "desk.invoke",
+#     "print(events)",
+# ]
+# output = ["bank answered"]
+#
+# [[slide]]
+# title = "A node reads the state as it was when its step began"
+# cell = "run = trace(hasty"
+# code = [
+#     "def inspect_item",
+#     "def price_refund",
+#     "builder.add_edge(START, \"inspect_item\")",
+#     "builder.add_edge(START, \"price_refund\")",
+#     "run = trace",
+# ]
+#
+# [[slide]]
+# title = "An edge puts the reader a step after the writer"
+# cell = "builder.add_edge(\"inspect_item\", \"price_refund\")"
+# code = ["add_edge(START", "add_edge(\"inspect_item\"", "run = trace"]
+#
+# [[slide]]
+# title = "Two writes to one key in one step are an error"
+# cell = "class Plain"
+# code = ["def payment_check", "def parcel_check", "class Plain", "desk = "]
+# note = "`side_by_side` gives each node an edge from `START`, so they share the first step."
+#
+# [[slide]]
+# title = "A reducer combines the writes of one step"
+# cell = "class Collected"
+#
+# [[slide]]
+# title = "Writes are merged in the order of the nodes' names"
+# cell = "assert (payment, parcel)"
+# code = [
+#     "def payment_check",
+#     "def parcel_check",
+#     "findings = desk",
+#     "payment, parcel = findings",
+#     "print(f",
+# ]
+#
+# [[slide]]
+# title = "Label each write, and the order no longer matters"
+# cell = "class Labelled"
+# code = ["class Labelled", "def payment_report", "def parcel_report"]
+# note = "The sentence is made by looking up each label in the merged dictionary."

@@ -169,3 +169,25 @@ assert len(calls) == 2
 #
 # These graphs all ran in a straight line. In [Edges](05-edges.ipynb) they choose a way, join
 # branches and loop.
+
+# %% [raw] tags=["teaching"]
+# expect = """That a retry starts the whole graph again. Only the node that failed is called again,
+# from its first line."""
+# demo = """Take `cache=InMemoryCache()` out of `compile` and run both of Alice's questions again:
+# the bill has three calls, not two, and the last cell's asserts object."""
+#
+# [[slide]]
+# title = "One dropped call ends the run"
+# cell = "run = trace(desk().compile()"
+# code = ["def ask_courier", "run = trace"]
+#
+# [[slide]]
+# title = "A retry policy repeats only the node that failed"
+# cell = "first = trace"
+# code = ["builder = desk", "graph = ", "first = trace"]
+# note = "`desk` passes its options to `add_node` for `ask_courier`."
+#
+# [[slide]]
+# title = "A cache answers the second question without a call"
+# cell = "second = trace"
+# code = ["builder = desk", "graph = ", "first = trace", "second = trace", "print(\"calls"]
