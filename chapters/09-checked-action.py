@@ -215,3 +215,30 @@ diagram(
 # The desk now survives a bad day, but you cannot yet see that it is having one.
 # [Chapter 10](10-operations.ipynb) adds traces, logs and metrics, and uses them to find and fix
 # what goes wrong.
+
+# %% [raw] tags=["teaching"]
+# expect = """That an idempotency key stops a repeated refund. The key belongs to one tool call, and
+# a model that repeats itself makes two calls."""
+# demo = """Put a third `refund` in the script of the first refund cell: Alice is paid `[5, 5, 5]`,
+# and the assert fails. Do the same for `repeated`, with the runtime: still `[5]`."""
+#
+# [[slide]]
+# title = "With the runtime, every simulated fault ends in a reply"
+# cell = 'fault_run("bare"'
+# code = ["bare, checked ="]
+#
+# [[slide]]
+# title = "A repeated call has a new key, so it pays twice (simulated)"
+# cell = "def refunds_paid"
+# code = ["refund = Call", "paid = refunds_paid", "print(paid)"]
+# note = """`refunds_paid` has Alice ask `asks` times, approves every call and lists the euros paid.
+# The repeat is simulated."""
+#
+# [[slide]]
+# title = "The runtime pays a repeated call once a turn (simulated)"
+# cell = "asked_twice ="
+#
+# [[slide]]
+# title = "The model proposes, and code checks at four gates"
+# cell = '"gate: before the model"'
+# code = []

@@ -204,3 +204,27 @@ assert outcomes(after) == {"answered": 6, "handed_over": 0, "failed": 0}
 # So far only your own code has called the agent. [Chapter 11](11-gateway.ipynb) puts it behind a
 # server, for many customers at once and through restarts. To put the runtime round an agent of your
 # own first, see `docs/agent-runtime.md`: it lists the parts, and each works alone.
+
+# %% [raw] tags=["teaching"]
+# expect = """That no errors means a healthy agent. The runtime turns faults into hand-overs, so you
+# have to count how turns end."""
+# demo = """Add `"P9"` to the parcels in `morning`, and remove the asserts. A third turn is handed
+# over, with no error. With `track_clearly`, all seven simulated turns are answered."""
+#
+# [[slide]]
+# title = "A metric says that something is wrong"
+# cell = "def outcomes"
+# code = []
+#
+# [[slide]]
+# title = "The logs say what: the simulated model repeats a call"
+# cell = "warnings = Counter"
+#
+# [[slide]]
+# title = "A trace says where: after an empty result (simulated)"
+# cell = "complaint = next"
+# code = ["def track_parcel"]
+#
+# [[slide]]
+# title = "Change one thing, and read the same metric (simulated)"
+# cell = "def track_clearly"

@@ -326,3 +326,26 @@ assert (before, after, same) == (200, 413, True)
 #
 # This gateway is one process. [Chapter 12](12-scale.ipynb) shows what goes wrong when you start a
 # second, and how many can share the work.
+
+# %% [raw] tags=["teaching"]
+# expect = """That tools which check the customer keep a conversation private. What they returned is
+# in the thread, so the server must check who owns that too."""
+# demo = """In the last example, set the limit to 5000 instead of 1500. The request now fits, so
+# both statuses are 200 and the assert fails."""
+#
+# [[slide]]
+# title = "A route round invoke lets Bob read Alice's thread"
+# cell = "sent_to_bob = "
+# code = ["async def chat", 'post(url, "alice"', "sent_to_bob = "]
+# note = "Both messages are posted to the same thread."
+#
+# [[slide]]
+# title = "The gateway hides her thread, and keeps it over a restart"
+# cell = "except httpx.HTTPStatusError"
+# code = ["alice, bob = ", "thread = new_thread", "ask(url, alice, thread, ORDER", "ask(url, bob"]
+#
+# [[slide]]
+# title = "Each request reads the config, and keeps the connections"
+# cell = "same = app.state"
+# code = ["checkpointer = app", "before = http", "config.write_bytes", "after = http", "same = app"]
+# note = "The body is a little over 2,000 bytes."

@@ -252,3 +252,33 @@ assert outcome_of(email[-1]) == "handed_over"
 #
 # **Try it:** make `within_balance` object with `Verdict("repair", objection, {"amount": 40})`. What
 # does Alice's transfer of 500 euros do now, and would she want that?
+
+# %% [raw] tags=["teaching"]
+# expect = """That scanning the message keeps out prompt injection. Other wording gets past a scan,
+# so what must never happen is stopped before the tool."""
+# demo = """Make `within_balance` object with `Verdict("repair", objection, {"amount": 40})`. The
+# transfer of 500 now sends all 40 euros, and the assert fails. Ask whether Alice would want
+# that."""
+#
+# [[slide]]
+# title = "A call can have the right form and still be wrong (simulated)"
+# cell = "too_much = ["
+# code = ["def transfer", "too_much = ", "messages = ask", "print(messages"]
+#
+# [[slide]]
+# title = "A rule before the tool stops the action"
+# cell = "def plain_gate"
+# code = ["def over_balance", "messages = ask", "print(messages"]
+# note = "`plain_gate` runs each rule, and returns an objection in place of calling the tool."
+#
+# [[slide]]
+# title = "A scan before the model misses other wording"
+# cell = "questions = ["
+# code = ["gate = ", "questions = ["]
+#
+# [[slide]]
+# title = "A rule after the tool withholds a bad result (simulated)"
+# cell = "class Reading"
+# code = ["gate = AfterTool", "cellar = ask"]
+# output = ["celsius", "Let me check"]
+# note = "The thermometer said 200, and `Reading` allows 50 at most."

@@ -212,3 +212,32 @@ assert found["Do coupons expire?"] == ""
 #
 # **Try it:** in the `Summaries` cell, set `keep_tokens=0` and remove the asserts. Which message is
 # sent even so, and why must it be?
+
+# %% [raw] tags=["teaching"]
+# expect = """That summarising shortens the stored thread. `Summaries` changes only the request, and
+# the checkpointer keeps every message."""
+# demo = """Set `keep_tokens=0` in the `Summaries` cell and remove its asserts. Only Alice's last
+# message is sent with the summary, and 12 are still stored."""
+#
+# [[slide]]
+# title = "A cut by count can part a tool's result from its call"
+# cell = "expect_error(BadRequestError"
+# code = ["thread = [", 'chat_model(script=["You are welcome."]).invoke']
+# note = "Each `look_up` is four messages: the question, the tool call, its result and the reply."
+#
+# [[slide]]
+# title = "A summary shortens the request, and the thread stays whole"
+# cell = "summariser ="
+# code = ["agent = create_agent", "agent.invoke", "stored = ", 'print("stored']
+# output = ["stored:"]
+# note = "The model was sent five messages and the simulated summary."
+#
+# [[slide]]
+# title = "Recall fetches only this customer's relevant turns"
+# cell = "prompts = []"
+# code = ["question = ", '"alice", "My doorbell', '"alice", "Sencha']
+#
+# [[slide]]
+# title = "A search by words misses a synonym"
+# cell = "found = {}"
+# code = ["for text in"]

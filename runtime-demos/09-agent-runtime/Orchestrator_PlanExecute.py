@@ -190,3 +190,31 @@ assert (outcome_of(last), last.response_metadata["reason"]) == ("handed_over", "
 # **Try it:** in the last cell, give the planner the script `["First I will look.", SECOND, REPLY]`
 # and the executor `TRY_A1006`, and take out the last two asserts. Does a plan that cannot be read
 # count against `replans`?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a plan makes the model wiser. It lets code keep track of the steps, so that half
+# a job does not pass for a whole one."""
+# demo = """Set `replans=2` in the last cell. The same step fails three times before the hand-over,
+# and the assert on `plans_made` fails."""
+#
+# [[slide]]
+# title = "A simulated agent does half the job, and ends normally"
+# cell = "TRY_A1004 = ["
+# code = ["TASK = ", "TRY_A1004 = [", "messages = make_agent"]
+#
+# [[slide]]
+# title = "After a failure, a new plan replaces the rest (simulated)"
+# cell = "FIRST = json"
+# code = ["FIRST = ", "SECOND = ", "for step in json"]
+# note = "`by_hand` gives each step to an agent. After a failed step it asks the planner again."
+#
+# [[slide]]
+# title = "As a graph, the plan is in the state and can be saved"
+# cell = "draw(desk)"
+# code = []
+# note = "The last line is the path of this run: two plans, a step of each, and the reply."
+#
+# [[slide]]
+# title = "A limit on replanning ends in a hand-over (simulated)"
+# cell = "[FIRST] * 9"
+# code = ["FIRST = ", "desk = plan_and", "result = desk", "last = ", "print(*result"]

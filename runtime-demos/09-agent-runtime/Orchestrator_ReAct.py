@@ -204,3 +204,33 @@ assert endings == [
 #
 # **Try it:** add the script `["Let me have a look.", ACT, ANSWER]` to `scripts`. How does it end by
 # hand, and how with the middleware, after how many requests? Extend the two asserts to match.
+
+# %% [raw] tags=["teaching"]
+# expect = """That an agent runs a tool when the model's text names it. `create_agent` looks only at
+# `tool_calls`, so your code has to parse the text and route on it."""
+# demo = """Add `["Let me have a look.", ACT, ANSWER]` to `scripts`, and remove the two asserts that
+# list the endings. By hand it raises `JSONDecodeError`. With the middleware it is answered after
+# three requests."""
+#
+# [[slide]]
+# title = "An action written as text runs no tool (simulated)"
+# cell = "ACT = json.dumps"
+# code = ["ACT = json"]
+#
+# [[slide]]
+# title = "Parse the text, then route on what it says"
+# cell = "def by_hand"
+# code = ["def think", "def act"]
+#
+# [[slide]]
+# title = "It loops until the model answers (simulated)"
+# cell = "run.show()"
+# code = []
+# note = "The model's replies are simulated. The parsing, the routing and the tool are real."
+#
+# [[slide]]
+# title = "With limits, all three simulated runs end in a reply"
+# cell = "endings = []"
+# code = ["scripts = {", "parts = ["]
+# note = """Each row has the outcome, the reason and the number of requests. Our own graph raised an
+# error on the last two scripts."""

@@ -206,3 +206,29 @@ with expect_error(ValueError, "alone has"):
 # **Try it:** call `first_request(sections=lambda request: sections, budget=120,
 # tool_priorities={"find_order": 5})` and print its `tools` and `system`. What goes first now, and
 # what does that do to the sentence in the `tools` block?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a misspelt template variable raises an error. By default Jinja2 leaves a gap and
+# says nothing."""
+# demo = """Add `tool_priorities={"find_order": 5}` to the call in the loop over budgets. The tool
+# now goes first, before any policy, and the last assert fails."""
+#
+# [[slide]]
+# title = "By default, a missing variable leaves a gap and no error"
+# cell = "RULE = "
+# note = "The cure is `Environment(undefined=StrictUndefined)`, which raises `UndefinedError`."
+#
+# [[slide]]
+# title = "Text pasted into a template is run. Pass it as a value"
+# cell = "pasted ="
+#
+# [[slide]]
+# title = "Cutting to a token budget loses a rule's exception"
+# cell = "cut = text"
+# code = ["text = ", "cut = text", "print(cut)"]
+# note = 'The policy ends "and the UK, but not to lockers".'
+#
+# [[slide]]
+# title = "The engine drops whole pieces, lowest priority first"
+# cell = "left = {}"
+# code = ["PRIORITIES = ", "sections = [", "sent = first_request"]

@@ -266,3 +266,40 @@ assert result.text == "Booked. Parcels: 1."
 #
 # **Try it:** make `cancel_slot` raise an error on its first line. What is the outcome of the turn
 # now, and what does `manager.ledger.unfinished()` hold?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a timeout stops the tool. On a thread it stops only the waiting, and the change
+# can still happen afterwards."""
+# demo = """Make `cancel_slot` raise an error on its first line, and remove that cell's asserts. The
+# turn is handed over, and `manager.ledger.unfinished()` holds the booking."""
+#
+# [[slide]]
+# title = "A tool that crashes leaves no reply and half a change"
+# cell = "label library choked"
+# code = ["def collect", "run(collect", 'print("Slot']
+#
+# [[slide]]
+# title = "A timeout on a thread stops the waiting, not the work"
+# cell = "def book_slowly"
+# code = [
+#     "def book_slowly",
+#     "worker = ",
+#     "worker.start",
+#     "worker.join(timeout",
+#     'print("When',
+#     "unstuck.set",
+#     "worker.join()",
+#     'print("Later',
+# ]
+#
+# [[slide]]
+# title = "Once a tool's process has died, its change can be undone"
+# cell = "def collect_and_die"
+# code = ["def collect_and_die", "manager = "]
+# note = """`cancel_slot` deletes the booking if there is one. A process contains a crash, but it is
+# no security boundary."""
+#
+# [[slide]]
+# title = "Permission, schema and quota are checked before the tool"
+# cell = "ran.clear()"
+# code = ["def book(", "policy = ToolPolicy", "calls = ["]

@@ -184,3 +184,26 @@ assert attempt("Of course!", "Certainly!") == (["cheap", "cheap", "strong"], "ha
 # **Try it:** call `read_refund([model, model])` inside `watch_model`, where the model's script is
 # `['{"order_id": "A1003", "amount": "fifteen"}', GOOD]`. The first reply is valid JSON. What
 # rejects it, and what is the model told?
+
+# %% [raw] tags=["teaching"]
+# expect = """That repairing JSON is always safe. A reply that was cut off can be repaired into a
+# valid, wrong amount, so mend punctuation and never values."""
+# demo = """Take `strong` out of the list given to `read_refund`. After two simulated bad replies it
+# returns `None`, for a person to deal with, and the assert on the models fails."""
+#
+# [[slide]]
+# title = "Repair turns a cut-off 15 euros into a valid 1 (simulated)"
+# cell = "import json_repair"
+# code = ["BAD = {", "for name, text"]
+#
+# [[slide]]
+# title = "parse_object refuses to guess a value"
+# cell = '"not closed"):'
+# code = ['with expect_error(ValueError, "not closed', 'with expect_error(ValueError, "no JSON']
+# output = ["ValueError"]
+#
+# [[slide]]
+# title = "A retry says what was wrong, and has a limit (simulated)"
+# cell = "def read_refund"
+# code = ["messages = [*PROMPT", "refund = read_refund"]
+# output = ["cheap ", "strong "]

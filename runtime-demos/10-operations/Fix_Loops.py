@@ -204,3 +204,32 @@ assert outcome_of(result["messages"][-1]) == "answered"
 #
 # **Try it:** call `ending(wandering, Limits(rounds=5))`. Why does Alice get no reply, and what is
 # the largest `rounds` with which she does?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a loop is the model's fault. Read the requests first: if your code drops the
+# tool's result, asking again is the right thing to do."""
+# demo = """Call `ending(wandering, Limits(rounds=5))`. The recursion limit of 10 comes first, and
+# Alice gets no reply. With `rounds=4` she gets the hand-over."""
+#
+# [[slide]]
+# title = "The result never reaches the model, so it asks again"
+# cell = "middleware=[save_tokens]"
+# code = ["def save_tokens", "agent = create_agent"]
+# output = ["GraphRecursionError", "Request 2", "Where is order"]
+# note = "All five requests are identical. The model is the stand-in, so the loop is simulated."
+#
+# [[slide]]
+# title = "A guard stops a model that repeats one call (simulated)"
+# cell = "def ending"
+# code = ["FIND = ", "assert ending([FIND]"]
+# note = "`ending` runs an agent with this script and middleware, and says how the turn ended."
+#
+# [[slide]]
+# title = "A changed argument gets past the guard (simulated)"
+# cell = "wandering = ["
+# code = ["wandering = ["]
+#
+# [[slide]]
+# title = "A hard limit ends the turn, whatever the cause (simulated)"
+# cell = 'then="summary"'
+# code = ["Limits(rounds=3))", 'then="summary"']

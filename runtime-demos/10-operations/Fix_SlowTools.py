@@ -226,3 +226,29 @@ with expect_error(ValueError, "read_only"):
 #
 # **Try it:** add `courier.seconds += 60` at the end of the loop's body. How many calls reach the
 # courier now, and why?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a slow agent needs a faster model. Measure first: the time may be going to one
+# tool, which no model can speed up."""
+# demo = """Add `courier.seconds += 60` at the end of the loop in the cache's cell. The result has
+# expired each time, so all three questions reach the courier and the assert fails."""
+#
+# [[slide]]
+# title = "Measure first: one tool takes most of the tools' time"
+# cell = "def stopwatch"
+# code = []
+#
+# [[slide]]
+# title = "Only the calls of one reply run at the same time"
+# cell = "def calls_meet"
+# code = ["first, second =", "two_replies = ", "one_reply = ", 'print("Two', 'print("One']
+#
+# [[slide]]
+# title = "A timeout ends the wait, and a fallback gives an answer"
+# cell = "def from_our_records"
+# code = ["plain = ", "helpful = ", "[error] =", "[second_best] ="]
+#
+# [[slide]]
+# title = "A real result is cached, and a fallback never is"
+# cell = "def fail_once"
+# code = ["def fail_once", "policy = ", "for _ in range(3)"]

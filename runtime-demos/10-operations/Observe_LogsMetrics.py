@@ -202,3 +202,28 @@ assert shares["since the start"] < 0.05 < shares["last 10 minutes"]
 #
 # **Try it:** change the last period to two broken replies, and remove the asserts. That is one turn
 # in ten. Why does the alert stay quiet?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a fault will show in the outcomes. One that the runtime repairs still ends in an
+# answer, so count the repairs too."""
+# demo = """Change `(0, 0, 3)` to `(0, 0, 2)` and remove that cell's asserts. One turn in ten is
+# broken, yet the alert is quiet: it counts replies, and 2 in 42 is under 5%."""
+#
+# [[slide]]
+# title = "Searching sentences finds one bad reply in three"
+# cell = "sentences = ["
+#
+# [[slide]]
+# title = "With fixed names for events, a question is a filter"
+# cell = "def log("
+# code = ["def log(", "count = sum"]
+#
+# [[slide]]
+# title = "A repaired fault does not show in outcomes (simulated)"
+# cell = "dashboard(morning"
+# code = ["bad = [", "serve(morning", "dashboard(morning"]
+#
+# [[slide]]
+# title = "Only a recent window shows the bad period (simulated)"
+# cell = "readings = ["
+# code = ["for broken in", "def share"]

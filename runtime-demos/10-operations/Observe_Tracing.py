@@ -219,3 +219,31 @@ assert headers.sent[0] != headers.sent[1]
 # **Try it:** in the waterfall's cell, replace `looks_up("A1002")` with
 # `chat_model(script=[Fault(429), "Hello."])`, import `Fault` from `graphcourse` and remove the
 # assert. How many `chat` spans are there, and what is the long gap between them?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a run which ended in a reply has no failure in it. A tool's span can fail inside
+# a run that succeeds."""
+# demo = """In the waterfall's cell, replace `looks_up("A1002")` with
+# `chat_model(script=[Fault(429), "Hello."])`, import `Fault` from `graphcourse` and remove the
+# assert. There are two `chat` spans, with the wait before the retry between them."""
+#
+# [[slide]]
+# title = "One id for each turn picks out Bob's lines"
+# cell = "def find_and_tag"
+# code = ["def find_and_tag", "current_id.set", "bobs_lines = "]
+#
+# [[slide]]
+# title = "A run that ends well can hold a span that failed"
+# cell = "def find_or_crash"
+# code = ["def find_or_crash", "runtime = "]
+# note = "The model is simulated, so the bars say nothing about a real one's speed."
+#
+# [[slide]]
+# title = "Spans hold names and kinds of error, not what was said"
+# cell = "recorded = "
+# code = ["raise ConnectionError", "recorded = ", "words = ", "found = ", 'print("In the']
+#
+# [[slide]]
+# title = "Each request has the turn's trace id and its own span id"
+# cell = "places = {"
+# code = ["model = chat_model", "agent = ", 'print("Same header']

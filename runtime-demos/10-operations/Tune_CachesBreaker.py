@@ -252,3 +252,38 @@ assert rows == [closed, closed, opened, trial, opened, trial, closed]
 #
 # **Try it:** set `rest_seconds=5`. At which second does a customer first get a real answer, and how
 # many calls reach the courier while it is down?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a tool's arguments are enough for a cache key. The result also depends on the
+# tenant and the user, which are in no argument."""
+# demo = """Set `rest_seconds=5`. A customer gets a real answer at second 45 instead of 70, but four
+# calls reach the courier while it is down instead of three. The assert fails."""
+#
+# [[slide]]
+# title = "A cache key must hold all that the result depends on"
+# cell = "def look_up"
+# code = ["def look_up", "askers = ", "by_order = ", "by_everything = "]
+#
+# [[slide]]
+# title = "A cached result misses a change made elsewhere"
+# cell = 'desk.town = "Hull"'
+# code = [
+#     "policies = ",
+#     "found = {",
+#     'desk.town = "Hull',
+#     'found["The courier',
+#     "desk.now +=",
+#     'found["A minute',
+# ]
+#
+# [[slide]]
+# title = "A breaker stops calling, rests, then makes one trial"
+# cell = '"trial fails"'
+# code = []
+#
+# [[slide]]
+# title = "An open breaker refuses calls, even once the courier is back"
+# cell = "breaker = Breaker"
+# code = ["breaker = Breaker", "for second in"]
+# output = ["second  courier", "out of service", "going to Leeds"]
+# note = "The calls at seconds 0, 1 and 35 reached the courier and failed. Their rows are left out."

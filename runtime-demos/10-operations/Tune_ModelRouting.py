@@ -168,3 +168,30 @@ assert cost_of(turns[-1]) > cost_of(turn(hard, simulated("strong", hard)))
 # - A turn that moves up pays for both models.
 #
 # **Try it:** make `went_wrong` always return `True`. Which bar should the routed one match now?
+
+# %% [raw] tags=["teaching"]
+# expect = """That sending a quarter of the questions to the strong model costs a quarter of its
+# bill. It costs more, since a turn that moves up pays for both models."""
+# demo = """Make `went_wrong` return `True`, and remove the asserts below it. Every call goes to the
+# strong model, and the routed bar matches the strong one."""
+#
+# [[slide]]
+# title = "Compare cost and results together (simulated)"
+# cell = "def score"
+# code = ["PRICES = ", "QUESTIONS = "]
+#
+# [[slide]]
+# title = "Routing by length misses a short, hard question (simulated)"
+# cell = "def by_length"
+# code = ["QUESTIONS = ", "def route"]
+# note = "The output is the models used, then the right answers out of four and the cost."
+#
+# [[slide]]
+# title = "Move up when the turn shows trouble (simulated)"
+# cell = "def went_wrong"
+# code = ["def went_wrong", "def routed"]
+#
+# [[slide]]
+# title = "A turn that moves up pays for both models"
+# cell = 'scores["routed"] ='
+# code = ["PRICES = ", "def routed"]

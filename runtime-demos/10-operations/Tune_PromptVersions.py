@@ -190,3 +190,30 @@ assert detected[50] < detected[200] < 0.3 and detected[1500] > 0.8
 #
 # **Try it:** in the last cell, raise B's chance from 0.75 to 0.85. Are 200 in each group enough
 # now? The last assert will fail, and tell you so.
+
+# %% [raw] tags=["teaching"]
+# expect = """That ten points' lead among 50 customers each shows the better prompt. Two equal
+# versions differ by that much in about one simulated test in three."""
+# demo = """Raise B's chance from 0.75 to 0.85 in the last cell. 200 in each group now show the
+# simulated gain most of the time, and the assert fails."""
+#
+# [[slide]]
+# title = "A hash keeps each customer on one version"
+# cell = "def version_for"
+#
+# [[slide]]
+# title = "Raising the share moves nobody back"
+# cell = "def on_v2"
+# code = ["rollout = Rollout", 'print("moved back']
+#
+# [[slide]]
+# title = "Two equal versions can end ten points apart (simulated)"
+# cell = "def simulate"
+# note = "Over 500 such simulated tests, 34% end ten points apart or more."
+#
+# [[slide]]
+# title = "200 a group seldom show a five-point gain (simulated)"
+# cell = "detected = {}"
+# code = ["tests = [", "detected[size] ="]
+# note = """`margin` is how far chance alone may have moved the difference: half the width of a 95%
+# confidence interval."""

@@ -278,3 +278,33 @@ assert seen["server_info"] == "bob" and stopped.status_code == 503
 #
 # **Try it:** delete the `stack.callback` line from `lifespan`, and run that cell and the next.
 # Which of the three requests goes wrong, and why does the getter not stop it?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a route which checks the key is safe. If the body can overwrite the context, a
+# caller with a valid key can be anybody."""
+# demo = """Delete the `stack.callback` line from `lifespan`, and run that cell and the next. The
+# request after shutdown raises an error instead of getting 503, since the closed checkpointer is
+# still there."""
+#
+# [[slide]]
+# title = "A closed checkpointer is still there, and gives a 500"
+# cell = "def careless"
+# code = ["def careless", "def known_directly"]
+#
+# [[slide]]
+# title = "A getter answers 503 before the start and after the end"
+# cell = "class RunContext"
+# code = ["def _require", "get_checkpointer = ", "stack.callback"]
+# note = """The three requests come before start-up, while serving and after shutdown. The
+# lifespan's callback takes the checkpointer away before it is closed."""
+#
+# [[slide]]
+# title = "An override works through Depends, not on a direct call"
+# cell = "def shortcut"
+# code = ["def get_run_context", "def shortcut", "app.dependency_overrides[get"]
+# note = "`/known` gets its checkpointer through `get_run_context`."
+#
+# [[slide]]
+# title = "Identity comes from the key, never from the body"
+# cell = "def body_wins"
+# code = ["def body_wins", "def key_wins"]

@@ -259,3 +259,33 @@ assert before > 0 and after == 0
 # **Try it:** in the cell that prints "Half saved" for the gateway, save
 # `"limits: {open_runs: -7}\nformat: 1\n"` in place of the half-saved file. Which assert fails, and
 # what does `problem` say now?
+
+# %% [raw] tags=["teaching"]
+# expect = """That reading the config on each request makes every setting live. A store made at
+# start-up stays as it was, whatever the file now says."""
+# demo = """In the gateway's "Half saved" cell, save `open_runs: -7` in a file that does end with
+# `format: 1`. The limit stays at 50, `problem` names the bad value, and the assert on its wording
+# fails."""
+#
+# [[slide]]
+# title = "A reloaded config can say db while the store is in memory"
+# cell = "class EveryTime"
+# code = ["async def lifespan", "class EveryTime"]
+#
+# [[slide]]
+# title = "A half-saved file can be valid, and wrong"
+# cell = "expect_error(KeyError"
+# code = ["EDITED = ", 'limit: 5")', "print(cut"]
+# output = ["'limit': 5"]
+#
+# [[slide]]
+# title = "Follow only the limit, and keep the last good config"
+# cell = "class LastGood"
+# code = ["def current"]
+# note = "`read` raises `ValueError` unless the file has `format: 1` and a limit."
+#
+# [[slide]]
+# title = "The gateway keeps the last good file, and says what it ignored"
+# cell = "restarted = look"
+# code = ["FIRST = ", "SECOND = ", "open_runs: 7", "half = look"]
+# output = ["Half saved:", "half saved?"]

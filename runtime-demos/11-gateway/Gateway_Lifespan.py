@@ -252,3 +252,30 @@ assert while_serving == SIX and after_failure == available(gateway) == []
 # **Try it:** in the cell that first calls `start_and_stop`, put `Resource("bridge")` before the
 # checkpointer and `Resource("manager")` after the store. Write down the new `log`, correct the
 # assert to match, and run it.
+
+# %% [raw] tags=["teaching"]
+# expect = """That the code after `yield` always runs. If the start fails it is never reached, and
+# what was opened stays open unless a `with` or an exit stack closes it."""
+# demo = """In the first call of `start_and_stop`, put `Resource("bridge")` first and
+# `Resource("manager")` last. The bridge and the checkpointer open and close in reverse, the manager
+# never opens, and the assert fails."""
+#
+# [[slide]]
+# title = "A checkpointer made in the route forgets every request"
+# cell = "def forgetful_chat"
+# code = ["def count", "def forgetful_chat"]
+#
+# [[slide]]
+# title = "The lifespan opens one checkpointer for all requests"
+# cell = "async def lifespan"
+# code = ["async def lifespan", "app = FastAPI", "async def chat"]
+#
+# [[slide]]
+# title = "A failed start never reaches the closing code"
+# cell = "def by_hand"
+# code = ["def by_hand"]
+#
+# [[slide]]
+# title = "An exit stack closes in reverse, so the manager opens last"
+# cell = "def run_manager"
+# code = ["async with AsyncExitStack", "start_and_stop(run_manager", "start_and_stop(Resource"]

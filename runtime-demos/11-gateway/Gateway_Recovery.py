@@ -313,3 +313,30 @@ assert [len(after[step]) for step in STEPS] == times["sync"] and euros_paid(afte
 #
 # **Try it:** in the draining cell, give the second `invoke` the input `{"done": []}` in place of
 # `None`. Which steps run twice now?
+
+# %% [raw] tags=["teaching"]
+# expect = """That `durability="sync"` makes each node run exactly once. The node that was under way
+# runs again in every mode, so its side effect needs a key."""
+# demo = """In the draining cell, give the second `invoke` the input `{"done": []}` in place of
+# `None`. It starts again, so check, approve and pay run twice, and the assert fails."""
+#
+# [[slide]]
+# title = "Durability says when a step is saved"
+# cell = "| `durability` |"
+#
+# [[slide]]
+# title = "A node that dies after paying runs twice in every mode"
+# cell = "MODES, STEPS ="
+# code = ["MODES, STEPS =", "result = graph.invoke"]
+# note = "The disk is slowed on purpose, so that `async` has saved only `check` when `pay` dies."
+#
+# [[slide]]
+# title = 'A task_id key is safe only under "sync"'
+# cell = "def euros_paid"
+# code = ["def euros_paid", "with_key = "]
+# note = 'Under "async" the outcome is a race, which the slow disk here loses on purpose.'
+#
+# [[slide]]
+# title = "A drain stops between steps, so nothing runs twice"
+# cell = "control.request_drain"
+# code = ["old_version = ", "with expect_error(GraphDr", "left = ", "build(log).compile"]

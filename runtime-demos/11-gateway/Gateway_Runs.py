@@ -314,3 +314,36 @@ assert status == "interrupted" and kept == ["Where is A1001?"]
 # - An interrupt ends the run. The answer is a new run, with `command`.
 #
 # **Try it:** in the tunnel cell, leave out `last_event_id`. Which events would Alice see twice?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a reducer makes two calls at once on a thread safe. It merges writes within one
+# call, so one of the two turns is lost with no error."""
+# demo = """Leave out `last_event_id` in the tunnel cell. The stream starts again from its first
+# event, so Alice sees "Finding the order" twice, and the assert fails."""
+#
+# [[slide]]
+# title = "Two calls at once on one thread can lose a turn"
+# cell = "Barrier(2"
+# code = ["class Chat", "questions = ", "replies = list"]
+#
+# [[slide]]
+# title = "The gateway queues a second run, or rejects it"
+# cell = 'multitask_strategy="reject"'
+# code = ['said("Where is A1001?"))', "second = client", "with expect_error(Conflict"]
+#
+# [[slide]]
+# title = "A client that rejoins gets just the events that it missed"
+# cell = "# the tunnel"
+# code = [
+#     "stream = client",
+#     "run_id = next",
+#     "before = next",
+#     "stream.close",
+#     "client.runs.join(",
+#     "after = list",
+# ]
+#
+# [[slide]]
+# title = "An interrupt ends the run, and it is the thread that waits"
+# cell = "paused = client"
+# code = ["paused = client", "[run] = ", "statuses = ", "result = client"]
