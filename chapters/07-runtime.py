@@ -208,3 +208,30 @@ diagram(
 # You now know several places to keep a piece of data: the state, the context, the config and the
 # store. [Chapter 8](08-where-data-lives.ipynb) sorts the data of one support call among them, and
 # builds the shop's whole agent.
+
+# %% [raw] tags=["teaching"]
+# expect = """That the model must pass the user's id to the tool. The model passes only the order
+# id, and the runtime says who is asking."""
+# demo = """In the loop, change Bob's context to `Context("teahouse", "bob")`. That A1001 is not
+# his: the tool raises a `ShopError`, which ends the run."""
+#
+# [[slide]]
+# title = "`create_agent` builds the loop of model and tools"
+# cell = "draw(agent)"
+# code = ["create_agent(chat"]
+#
+# [[slide]]
+# title = "Nothing in the run says who is asking"
+# cell = "run = trace"
+# code = ["def find_alices_order", "question =", "run = trace"]
+# note = "The reply is the stand-in's. The fault is in the tool, whatever the model."
+#
+# [[slide]]
+# title = "With a `ToolRuntime`, the same call gives each their own order"
+# cell = "arguments, results = [], []"
+# code = ["def find_order", "question =", "messages = agent.invoke"]
+#
+# [[slide]]
+# title = "The model chooses what to do, and the runtime says for whom"
+# cell = "What the customer types"
+# code = []

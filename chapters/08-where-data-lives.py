@@ -286,3 +286,29 @@ diagram(
 # Alice's, and put each piece through the four questions. Then test it as this page did: what does
 # the next turn find, and what does a new thread? `draw` and `trace` work on
 # any compiled graph.
+
+# %% [raw] tags=["teaching"]
+# expect = """That the state is the place for everything. It has one lifetime, the thread's, which
+# is too long for who is signed in and too short for a preference."""
+# demo = """Make `each_in_its_place` also return `"user_id": user.user_id`. The next turn now finds
+# the customer in the state, though nobody is signed in, and the assert fails."""
+#
+# [[slide]]
+# title = "One message brings five pieces of data, each with its own lifetime"
+# cell = "| Piece | Value |"
+#
+# [[slide]]
+# title = "The state has one lifetime, and it suits only the order"
+# cell = "def all_in_state"
+# code = ["class Ticket"]
+# note = "The table that the question means is on the slide before."
+#
+# [[slide]]
+# title = "In its own place, each piece lasts as long as it is needed"
+# cell = 'alice = Context("teahouse"'
+# code = ["def each_in_its_place", "found = lifetimes"]
+#
+# [[slide]]
+# title = "Four questions place any piece of data"
+# cell = "ONE_FUNCTION ="
+# code = []

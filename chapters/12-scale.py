@@ -194,3 +194,28 @@ diagram(
 # This is the end of the course. Put the runtime round an agent of your own
 # (`docs/agent-runtime.md`) and serve it from the gateway, on SQLite at first. Then choose a real
 # model (`docs/models.md`), and measure what this course could only simulate.
+
+# %% [raw] tags=["teaching"]
+# expect = """That two servers are safe once they share a database. Each still has its own locks, so
+# two turns can start from the same checkpoint and one is lost."""
+# demo = """In the cell that shares `locks`, give the second server `{}` instead. The questions kept
+# fall from 2 to 1, and only the assert notices."""
+#
+# [[slide]]
+# title = "The gateway refuses to share its data folder"
+# cell = "except GatewayError"
+# code = ["with TemporaryDirectory"]
+#
+# [[slide]]
+# title = "Two servers with their own locks lose a turn"
+# cell = "async def questions_kept"
+# code = ["async def say", "await asyncio.gather", "database = InMemory", "kept = run_async"]
+#
+# [[slide]]
+# title = "The servers must share the locks as well as the data"
+# cell = "database, locks = "
+#
+# [[slide]]
+# title = "Across machines, a queue is the shared lock"
+# cell = "QUEUE = "
+# code = []

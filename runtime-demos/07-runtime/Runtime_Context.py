@@ -216,3 +216,37 @@ assert "input_value=Context(tenant='teahouse'" in warning
 # **Try it:** Chen's locale at the teahouse is `zh`. Predict
 # `tool_result(sign_in("teahouse", "chen"))`, then run it. Now pass
 # `Context("teahouse", "dana", "gold", "en")`. Does anything check that Dana is a gold member?
+
+# %% [raw] tags=["teaching"]
+# expect = """That `context_schema` makes the context compulsory. A run without one starts as usual,
+# and fails only when something reads it."""
+# demo = """Run `tool_result(Context("teahouse", "dana", "gold", "en"))`. Dana, a basic member, gets
+# 10% off: nothing checks a context."""
+#
+# [[slide]]
+# title = "A node's `Runtime` does not work in a tool"
+# cell = "def like_a_node"
+# code = ["def like_a_node", "broken = ", "broken.invoke"]
+# output = ["PydanticInvalid"]
+#
+# [[slide]]
+# title = "A `ToolRuntime` is filled in by the agent, not by the model"
+# cell = "def get_benefits"
+# code = ["def get_benefits", "messages = agent.invoke"]
+# output = ["call:"]
+#
+# [[slide]]
+# title = "One agent gives each customer the benefits of their own shop"
+# cell = "def tool_result"
+# code = ["def describe_benefits"]
+#
+# [[slide]]
+# title = "A missing context is noticed only when something reads it"
+# cell = "forgetful ="
+# code = [
+#     "model = chat_model",
+#     "forgetful = create",
+#     "greeting = ",
+#     "print(greeting",
+#     "forgetful.invoke(question)",
+# ]

@@ -280,3 +280,33 @@ assert lines[:4] == ["first in", "second in", "second out", "first out"]
 # **Try it:** make `note_tool` return
 # `ToolMessage("The records are closed.", tool_call_id=request.tool_call["id"])` without calling
 # `handler`. Run `log_of(note_tool)` under `watch_model`. Does the model ever hear of Bob's cups?
+
+# %% [raw] tags=["teaching"]
+# expect = "That a dynamic prompt adds to the system prompt. It replaces it, and nothing warns you."
+# demo = """Run `log_of(note_prompt, personal_prompt)`, then swap the two. The logged prompt
+# mentions German only when `note_prompt` is last."""
+#
+# [[slide]]
+# title = "A dynamic prompt replaces the system prompt"
+# cell = "LANGUAGES ="
+# code = ["RULE =", "def personal_prompt", "make_agent(chat_model(), personal", "print(seen[0]"]
+# note = """`make_agent` passes `system_prompt=RULE`. `about` writes one sentence: the customer's
+# name, shop and language."""
+#
+# [[slide]]
+# title = "To add to the prompt, start from the one in the request"
+# cell = "for who, language in"
+# code = ["def personal_prompt"]
+#
+# [[slide]]
+# title = "`before_model` and `after_model` hooks are nodes of the loop"
+# cell = "draw(agent)"
+# code = []
+# note = "`note_call` logs each model call, and `charge` bills the shop for its tokens."
+#
+# [[slide]]
+# title = "The order is before, wrap, after, and the first wrap is outermost"
+# cell = "def log_of"
+# code = ["def note_prompt", "lines = log_of"]
+# note = """`personal_prompt` is the wrap hook that adds the language. `note_call` is a
+# `before_model` hook, `charge` an `after_model` hook and `note_tool` a `wrap_tool_call` hook."""

@@ -191,3 +191,30 @@ assert "membership" in fields_in(seen[0].text)
 # **Try it:** put `Levels: basic, silver, gold.` at the end of the docstring of `get_membership`,
 # and run that cell again. Which request is the first to contain `gold` now? Does the model learn
 # Alice's level from it?
+
+# %% [raw] tags=["teaching"]
+# expect = """That the model can read whatever is in the context. The runtime context stays in your
+# process, until your code puts some of it in a prompt or a tool's result."""
+# demo = """Add `Levels: basic, silver, gold.` to the docstring of `get_membership` and run that
+# cell. `gold` is now in the first request, since a tool's description is sent too."""
+#
+# [[slide]]
+# title = "The runtime context is not sent to the model"
+# cell = "def fields_in"
+# code = ["alice = Context", "question =", "with watch_model"]
+#
+# [[slide]]
+# title = "Whatever a tool returns is sent, the courier's key too"
+# cell = "def get_account"
+# code = ["alice = Context", "def get_account", "with watch_model"]
+#
+# [[slide]]
+# title = "A huge runtime context costs no tokens"
+# cell = "huge = replace"
+# code = ["huge = replace", "as small_run", "as huge_run"]
+#
+# [[slide]]
+# title = "It is the conversation that fills the context window"
+# cell = "remembering ="
+# code = []
+# note = "Four turns on one thread. The stand-in counts a word as a token."

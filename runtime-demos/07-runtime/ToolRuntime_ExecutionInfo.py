@@ -278,3 +278,35 @@ assert len(shop.refunds) == 2
 #
 # **Try it:** make a key of `runtime.execution_info.thread_id`. Work out from the table what Alice
 # is paid, then check with `play_story`.
+
+# %% [raw] tags=["teaching"]
+# expect = """That `node_attempt` tells a tool when it is being retried. Here it is 1 every time. It
+# is `task_id` that stays the same across a retry and a resume."""
+# demo = """Run `play_story(lambda order_id, amount, runtime: runtime.execution_info.thread_id)[0]`.
+# Alice gets 5 euros: the spout is taken for a repeat of the lid."""
+#
+# [[slide]]
+# title = "The tool pays first, and then the line can drop"
+# cell = "def refund_tool"
+# code = ["def refund_order"]
+# note = """The line drops the first two times that the tool runs. The shop pays once for each
+# different `key`, and every time if there is none."""
+#
+# [[slide]]
+# title = "With no key, the retry and the resume each pay again"
+# cell = "paid, runtimes ="
+# code = ["retry = ToolRetry", "with suppress", "agent.invoke(None", "agent.invoke(spout"]
+# note = "Each refund is 5 euros. The line drops the first two times that the tool runs."
+#
+# [[slide]]
+# title = "`task_id` survives a resume, and `run_id` does not"
+# cell = "def letters"
+# code = []
+# note = "A column for each time that the tool ran. The same letter in a row means the same id."
+#
+# [[slide]]
+# title = "Only the task's id pays Alice what she is owed"
+# cell = "keys: dict"
+# code = ["keys: dict"]
+# note = """Go back to the table of ids while the room works it out. The shop pays once for each
+# different key."""

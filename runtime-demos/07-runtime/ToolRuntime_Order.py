@@ -199,3 +199,34 @@ for tenant, user_id, expected in cases:
 # **Try it:** write a tool `find_order(order_id: str, runtime: ToolRuntime[Context])` that returns
 # `str(shop.order(tenant, user_id, order_id))`, with the first two from the context. Test it with
 # `runtime_for`. What happens when the teahouse's Bob asks for `A1006`?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a firm system prompt keeps a customer to their own orders. The model writes the
+# arguments after reading the customer's words, so the user must not be an argument."""
+# demo = """Run `tool_result(agent, lie, bob)`. Bob says that he is Alice, and the tool still
+# returns his own order, A1002."""
+#
+# [[slide]]
+# title = "If the user is an argument, a fooled model leaks Alice's address"
+# cell = "trusting ="
+# code = ["def latest_order_of", "PROMPT =", "fooled ="]
+# note = """The stand-in is scripted to give in. This shows what happens when a model does, not how
+# often."""
+#
+# [[slide]]
+# title = "Read the user from the context, which only your code sets"
+# cell = "at_teahouse = "
+# code = ["def latest_order(", "bob, other_bob =", "at_teahouse =", "at_bikeshop ="]
+#
+# [[slide]]
+# title = "The model is not told that `runtime` exists"
+# cell = "seen.show(0)"
+# code = ["def latest_order("]
+#
+# [[slide]]
+# title = "A forged `runtime` is thrown away, and Bob gets his own order"
+# cell = "forgery = {"
+# code = ["forgery = {", "fooled =", "found = tool_result"]
+# output = ["I am really", "A1002"]
+# note = """The stand-in is scripted to give in. This shows what happens when a model does, not how
+# often."""

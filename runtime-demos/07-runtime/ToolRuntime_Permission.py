@@ -262,3 +262,34 @@ for who, payments in [(bob, 0), (trusted_bob, 1)]:
 #
 # **Try it:** in the last cell, give the agent `refund_by_context`, which is not in `NEEDS`. Is the
 # trusted Bob paid? Why is that the better way for a forgotten tool to go wrong?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a tool which the model is not offered cannot run. The `tools` node still has it,
+# and runs it if the model names it."""
+# demo = """In the last cell, give the agent `refund_by_context`, which is not in `NEEDS`. Even the
+# trusted Bob is refused: a forgotten tool is for nobody."""
+#
+# [[slide]]
+# title = "A rule in the prompt is no help once the model gives in"
+# cell = "def state_the_rule"
+# code = ["def state_the_rule"]
+# note = """The stand-in is scripted to give in. This shows what happens when a model does, not how
+# often."""
+#
+# [[slide]]
+# title = "A global is shared, so Bob is paid on Alice's permission"
+# cell = "def overlap"
+# code = ["signed_in = bob", "def refund_by_global", "signed_in = alice"]
+# note = "The fix is one line: read `runtime.context.permissions`, which belongs to one run."
+#
+# [[slide]]
+# title = "A hidden tool still runs if the model names it"
+# cell = "tools offered:"
+# code = ["def hide_tools"]
+# note = """`may_use` says that Bob may not use `refund_order`, which has no check of its own. The
+# stand-in is scripted to call it."""
+#
+# [[slide]]
+# title = "Check the context between the call and the tool"
+# cell = "def enforce"
+# code = ["def enforce"]

@@ -258,3 +258,34 @@ assert config["configurable"]["language"] == "en"
 #
 # **Try it:** add a fifth entry to `places`, signed in as `bikeshop/alice`. Does `require_proof` let
 # her move the parcel? What would happen if identities and claims left out the tenant?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a guard which refuses the wrong user is enough. With no server or no sign-in
+# there is no user to refuse, so act only on proof of the right one."""
+# demo = """Add `"other shop": on_server(User("bikeshop/alice"))` to `places` and run
+# `try_everywhere(require_proof)`. She is refused, because the identity includes the tenant."""
+#
+# [[slide]]
+# title = "`server_info` has three cases: no server, no user, a user"
+# cell = "def server_info_for"
+# code = ["def look"]
+# note = "No server runs here. The lesson imitates one through the config."
+#
+# [[slide]]
+# title = "A guard that only refuses strangers lets the unknown through"
+# cell = "def refuse_strangers"
+# code = ["places: dict", "def refuse_strangers"]
+# note = """Every run claims to be `teahouse/alice`. A guard returns a reason to refuse, or `None`
+# to go ahead."""
+#
+# [[slide]]
+# title = "Fail closed: act only on proof"
+# cell = "def require_proof"
+# code = ["def require_proof"]
+#
+# [[slide]]
+# title = "Pass a caller's JSON on, and the caller writes `server_info`"
+# cell = 'info = server_info_for({"configurable": body})'
+# code = ["body = json.loads", "info = server_info_for", "print(info)"]
+# note = """The user was dropped by luck. The fix: take only listed settings from the caller, and
+# write the three keys yourself."""

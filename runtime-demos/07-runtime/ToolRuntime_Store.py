@@ -255,3 +255,32 @@ assert drafts[0].endswith(complaint)
 # **Try it:** run `store.put(namespace(alice), "email", {"signature": "A. M."})`, and ask for her
 # tone again. Does `put` merge the new dictionary with the old one, or replace it? Then sign in with
 # the user id `"alice.martin"` and save a tone. What may a namespace not contain?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a checkpointer remembers a customer. It remembers one thread. A store outlasts
+# threads, and only its namespace keeps customers apart."""
+# demo = """At the end, run `store.put(namespace(alice), "email", {"signature": "A. M."})` and
+# `ask(agent, alice, GET)`. It raises a `KeyError`: `put` replaced the dictionary, and the tone has
+# gone."""
+#
+# [[slide]]
+# title = "A checkpointer remembers a conversation, not a customer"
+# cell = "told = {}"
+# code = ["SET, GET =", "for day, text in"]
+#
+# [[slide]]
+# title = "What a tool puts in the store is there in the next thread"
+# cell = "three_chats ="
+# code = ["def set_email_tone", "three_chats ="]
+# note = "`ask` starts a new thread for every message. With nothing saved, the tone is friendly."
+#
+# [[slide]]
+# title = "Without the tenant, two Alices share one preference"
+# cell = "other_alice = "
+# code = ["def namespace", 'alice = Context("teahouse"', "other_alice =", "tones = "]
+# note = "The teahouse's Alice has saved `formal`. With nothing saved, the tone is friendly."
+#
+# [[slide]]
+# title = "Put the tenant in the namespace"
+# cell = '"preferences", context.tenant'
+# code = ["def namespace", "ask(agent, alice, SET)", "tones = "]

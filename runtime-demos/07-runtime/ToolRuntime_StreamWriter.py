@@ -243,3 +243,31 @@ assert [[event["stage"] for event in history] for history in by_call.values()] =
 # **Try it:** in the tool under "The stream writer", raise a `ValueError` straight after
 # `begin(2, ...)`, and run the cell under "A progress display". Where does the bar stop? What must
 # the display do so that the owner does not wait for ever?
+
+# %% [raw] tags=["teaching"]
+# expect = """That the model hears a tool's progress. The stream writer's events go only to whoever
+# reads the stream, and are dropped if nobody does."""
+# demo = """In the tool under "The stream writer", raise a `ValueError` after `begin(2, ...)`. Run
+# it and the progress display: the bar stops at "Adding up", and the loop raises the error."""
+#
+# [[slide]]
+# title = "Notes in the result arrive late, and go to the model"
+# cell = "def follow"
+# code = ['notes = ["Reading', 'notes.append("Adding', 'notes.append("Writing', "join(notes)"]
+#
+# [[slide]]
+# title = "Progress goes to the watcher, not to the model"
+# cell = "progress sent to the model"
+# code = ["def begin", "begin(1", "begin(2", "begin(3", 'return f"{month}']
+#
+# [[slide]]
+# title = "The tool sends data, and the caller draws it"
+# cell = "def bar("
+# code = ["for part in"]
+# note = "`bar` turns an event's `stage`, `of` and `text` into one line."
+#
+# [[slide]]
+# title = "With no listener, the events are dropped"
+# cell = "progress in the result"
+# code = ["def begin", "result = agent.invoke", "progress in the result"]
+# output = ["progress in the result"]

@@ -278,3 +278,32 @@ assert outcomes == [(3, 3), (3, 1)]
 # **Try it:** add `tags=["desk-v2"]` to `with_config` in `desk`. Run the labelled cell again and
 # print `log.entries[0]["tags"]`. Does the tag passed to `invoke` replace the default, as a limit
 # does?
+
+# %% [raw] tags=["teaching"]
+# expect = """That every setting goes in `configurable`. Of those in this lesson only `thread_id`
+# does. A limit put there is ignored without a word."""
+# demo = """Add `tags=["desk-v2"]` to `with_config` in `desk`, run the labelled cell and print
+# `log.entries[0]["tags"]`. Both tags are there: tags add up, where a limit is replaced."""
+#
+# [[slide]]
+# title = "Tags and metadata are handed down, the name and id are not"
+# cell = "labelled: Runnable"
+# code = ["labelled: Runnable", "agent.invoke(QUESTION"]
+# note = """`log` is a callback handler. It notes four starts: the agent, the model, the tool and
+# the model again."""
+#
+# [[slide]]
+# title = "A limit inside `configurable` is ignored"
+# cell = "beside: Runnable"
+# code = ["def desk", "beside: Runnable", "desk(stubborn())"]
+# note = "`stubborn()` is the stand-in, scripted to ask for the tool again and again."
+#
+# [[slide]]
+# title = "At the top of the config, the limit holds"
+# cell = '"limit of 4"'
+# code = ["thread: RunnableConfig", "desk(stubborn())"]
+#
+# [[slide]]
+# title = "`max_concurrency` makes the tools of one run take turns"
+# cell = "outcomes = []"
+# code = ["three = ", "for limit in"]

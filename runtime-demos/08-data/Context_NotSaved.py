@@ -233,3 +233,38 @@ assert "'vip'" not in stored and "web-chat" not in stored
 # **Try it:** make `log_name` also return
 # `{"messages": [("system", f"The customer is {runtime.context.name}.")]}`, and run the lesson
 # again. Which assert fails first, and how did the name get into storage?
+
+# %% [raw] tags=["teaching"]
+# expect = """That the context comes back with the thread. Only the state does, so pass the context
+# with every call, also when you resume."""
+# demo = """Under "After lunch", call `agent.invoke(SECOND, thread, context=alice)` in place of the
+# `with` block. The log gets "message 2 from Alice Martin", and the assert on its length fails."""
+#
+# [[slide]]
+# title = "The context does not come back with the thread"
+# cell = "has no attribute 'name'"
+# code = ["def log_name", "agent.invoke(FIRST", "agent.invoke(SECOND", "print(log)"]
+#
+# [[slide]]
+# title = "A thread has no owner: Bob gets Alice's messages"
+# cell = "bob = sign_in"
+# code = [
+#     "agent.invoke(FIRST",
+#     "bob = sign_in",
+#     "result = after_first",
+#     "print(log[-1])",
+#     "print(questions",
+# ]
+# note = """The first line is what `after_first_turn` does. `FIRST` is Alice's "My kettle leaks."
+# The fix is to build the thread's id on your server, from the signed-in user."""
+#
+# [[slide]]
+# title = "The config does not come back either"
+# cell = "agent = desk(log_from_config)"
+# code = ["crowded = {", "agent.invoke(FIRST", "agent.invoke(SECOND", "print(log)"]
+# note = "This hook reads the name from `configurable`."
+#
+# [[slide]]
+# title = "Yet the config's strings and numbers are in the checkpoint"
+# cell = "oldest = list"
+# code = ["oldest = list", "for key in"]

@@ -228,3 +228,31 @@ assert progress == [(1, "identify"), (1, "identify"), (2, "hand over"), (0, "hel
 # **Try it:** in `count_calls`, replace the `return` line with `state["model_calls"] = calls`, and
 # run the cell with the two separate conversations. The hook still prints `call 1`. Why is there a
 # `KeyError` when we read the result?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a key in the state starts afresh with each message. With a checkpointer it lasts
+# as long as the thread, so a count for one turn must be reset."""
+# demo = """In `count_calls`, replace the `return` line with `state["model_calls"] = calls`, and run
+# the two separate conversations. Reading the result raises a `KeyError`: only a returned update is
+# written."""
+#
+# [[slide]]
+# title = "An agent drops a key that its schema does not declare"
+# cell = "opening = {"
+# code = ["opening =", "result = desk", "print(list"]
+# note = "`desk()` calls `create_agent` with one tool and a checkpointer, and no state schema."
+#
+# [[slide]]
+# title = "Extend `AgentState` to keep keys of your own"
+# cell = "class SupportState"
+# code = ["class SupportState", "result = desk", "print(list"]
+#
+# [[slide]]
+# title = "A key lasts as long as the thread"
+# cell = "def two_turns"
+# code = ["def count_calls", "for text in"]
+# note = "A greeting takes one model call, and a look-up takes two."
+#
+# [[slide]]
+# title = "Reset in `before_agent` what is meant for one turn"
+# cell = "def reset_calls"

@@ -346,3 +346,31 @@ assert [refund.amount for refund in shop.refunds] == [10]
 # **Try it:** in "The whole afternoon", resume with
 # `Command(resume={"type": "reject", "message": "The teapot was used."})`. What is the model told,
 # and which assert fails? Then try `{"type": "yes"}`.
+
+# %% [raw] tags=["teaching"]
+# expect = """That a permission checked before the pause still counts after it. The resumed call is
+# checked again, on the context that is passed with the resume."""
+# demo = """In "The whole afternoon", resume with `Command(resume={"type": "reject", "message": "The
+# teapot was used."})`. The model is told the reason, nothing is paid, and the last assert fails."""
+#
+# [[slide]]
+# title = "A hook refuses a refund that the context does not permit"
+# cell = "def permission"
+# code = ["def permission"]
+#
+# [[slide]]
+# title = "With approval first, the manager is asked in vain"
+# cell = "first_try ="
+# code = ["blocked = ", "APPROVE = ", "shop, first_try", "asked = turn", "turn(first_try, APPROVE"]
+# note = """`approval` pauses for a manager before a refund. `desk` lists the two checks as
+# middleware in the order given. `blocked` has no permissions."""
+#
+# [[slide]]
+# title = "With permission first, it is checked again on resume"
+# cell = "resumed = turn"
+# code = ["alice = Context", "blocked = ", "shop, swapped", "asked = turn", "resumed = turn"]
+#
+# [[slide]]
+# title = "A refund passes the permission check twice"
+# cell = '"calls refund_order"'
+# code = []

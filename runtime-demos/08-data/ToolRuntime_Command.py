@@ -238,3 +238,28 @@ assert fresh["language"] == ""
 # **Try it:** the desk speaks only English, French and German. Make the last `set_language` return
 # plain text for any other language, and call it for `"Dutch"`. Can one tool return both kinds of
 # result? What is in the state?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a tool changes the state by assigning to `runtime.state`. That write is lost. The
+# tool must return a `Command` with the update and a `ToolMessage`."""
+# demo = """Swap the two calls in `both`, and run the cell with `SafeState`. It prints French, as
+# the reducer keeps the later call's value, and the assert fails."""
+#
+# [[slide]]
+# title = "Assigning to `runtime.state` changes nothing"
+# cell = 'runtime.state["language"] ='
+# code = ["def set_language", "result = desk", 'print("tool', 'print("state']
+#
+# [[slide]]
+# title = "Return a `Command` with the update and a `ToolMessage`"
+# cell = "run = trace"
+# code = ["def set_language"]
+#
+# [[slide]]
+# title = "Two calls that write one key in one step end the run"
+# cell = "both = ["
+# code = ["class DeskState", "FRENCH = ", "both = [", "calls=both"]
+#
+# [[slide]]
+# title = "Give a reducer to every key that a tool writes"
+# cell = "def newest"

@@ -179,3 +179,30 @@ assert new_chat.startswith("No order is selected")
 #
 # **Try it:** in the last cell, pass `selected_order="A1002"` to `ask`. That is Bob's order. Does
 # Alice get a ticket about it? What would you have the tool return instead?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a key which a tool reads from the state is always there. It comes back with its
+# thread, and a new thread does not have it."""
+# demo = """In the last cell, pass `selected_order="A1002"` to `ask`. That is Bob's order, so the
+# shop raises a `ShopError` and Alice gets no ticket."""
+#
+# [[slide]]
+# title = "A `ToolRuntime` also holds the state and the config"
+# cell = "in_node = "
+# code = ["in_node = ", "in_tool = "]
+#
+# [[slide]]
+# title = "One parameter reaches the state, the context and the config"
+# cell = "ticket = ask"
+# code = ["def open_ticket", "ticket = ask"]
+#
+# [[slide]]
+# title = "The selected order stays with its thread, and a new one has none"
+# cell = "LOOSE = "
+# code = ["LOOSE = ", "first = ask", "same_chat = ask", "print(same_chat)", '"chat-2"']
+# note = "A1004 is the kettle."
+#
+# [[slide]]
+# title = "Read the state with `get`, and tell the model what to do"
+# cell = "new_chat = "
+# code = ["order_id = runtime.state", "if order_id is None", "new_chat = "]

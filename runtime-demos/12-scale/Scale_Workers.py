@@ -311,3 +311,42 @@ assert not free_before and writes == {"rescuer": "saved", "frozen": "refused"}
 #
 # **Try it:** give the jobs the locks `["alice", "alice", "alice"]`, as if one lock served the whole
 # shop. When is Bob served now, and what was the second worker doing?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a queue alone keeps a conversation's turns in order. A free worker takes the next
+# turn while the first is running, unless the jobs share a lock."""
+# demo = """Give the jobs the locks `["alice", "alice", "alice"]`. Alice's first turn waits its full
+# 20 seconds, and Bob is served last although a second worker was started."""
+#
+# [[slide]]
+# title = "A lock in memory covers one process"
+# cell = "TURN = "
+# code = ["TURN = ", 'file.write_text("Hello.")']
+# note = """Two processes run this, with "Where is A1001?" and then "And A1004?". The file starts as
+# "Hello.". Both read it before either writes."""
+#
+# [[slide]]
+# title = "A lock for each thread keeps Alice in order, and lets Bob pass"
+# cell = "unlocked = "
+# code = ['if text == "Alice 1"', "for text, lock in", "unlocked = ", '["alice", "alice", "bob"]']
+# note = "Two workers take the jobs. Alice's first turn is slow: it waits for Bob's."
+#
+# [[slide]]
+# title = "Another worker carries on from the last checkpoint"
+# cell = "by_killed = "
+# code = ["run_id = client", 'until("pay"', "killed = log", ".kill()", "result = client"]
+# note = """Say first that the refund has four nodes: check, approve, pay and notify. The worker is
+# killed inside `pay`."""
+#
+# [[slide]]
+# title = "Cut a frozen worker's connection, and it can no longer write"
+# cell = "CLAIM = "
+# code = [
+#     "CLAIM = ",
+#     "frozen.execute(CLAIM)",
+#     "(free_before,)",
+#     "pg_terminate_backend",
+#     "pg_advisory_lock(1)",
+#     "INSERT INTO",
+# ]
+# note = "`frozen` and `rescuer` are two connections. After the cut, each tries the last line."

@@ -226,3 +226,39 @@ assert seen == {"graph": "who", "context": "alice", "server_info": "bob"}
 #
 # **Try it:** remove `"tenant": ctx.user["tenant"]` from `owner` in `own_threads`, and run that cell
 # and the next. Which count changes?
+
+# %% [raw] tags=["teaching"]
+# expect = """That checking the key keeps customers apart. It only tells the server who is asking.
+# Without auth handlers, Bob can list Alice's threads and send a context that names her."""
+# demo = """Remove `"tenant": ctx.user["tenant"]` from `owner` in `own_threads`, and run that cell
+# and the next. The bikeshop's Alice now lists the other Alice's thread, and the assert fails."""
+#
+# [[slide]]
+# title = "You name a graph, and the server supplies the rest"
+# cell = "project = files"
+# code = []
+# note = "The first two lines are from `langgraph.json`, and the rest is `graph.py`."
+#
+# [[slide]]
+# title = "A checked key does not stop Bob from claiming to be Alice"
+# cell = "KEYS_ONLY = "
+# code = ["KEYS_ONLY = ", "AS_ALICE = ", "listed = ", "found = "]
+#
+# [[slide]]
+# title = "With auth handlers, the key decides the context and the threads"
+# cell = "namesake = "
+# code = ["with serving(KEYS_ONLY + H"]
+# note = """`HANDLERS` refuses everything by default, filters threads by tenant and owner, and
+# replaces each run's context with the user of the key. Show it in the notebook: it is too long for
+# a slide."""
+#
+# [[slide]]
+# title = "`context` is from the body, and `server_info` is from the key"
+# cell = "WHO = "
+# code = ["AS_ALICE = ", "with serving(KEYS_ONLY, who"]
+# note = """The graph `who` returns `runtime.context["user_id"]` and
+# `runtime.server_info.user.identity`."""
+#
+# [[slide]]
+# title = "Our gateway and LangGraph Server suit different needs"
+# cell = "| | Our gateway |"
