@@ -186,3 +186,35 @@ assert run.result["reason"] == "over 50 euros"
 #
 # **Try it:** order A1001 turns out to have been refunded once before. Have it held, with the reason
 # "second refund", by changing only one function. Which one, and do any edges change?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a conditional edge replaces the plain edge from the same node. Edges add up, so
+# both fire."""
+# demo = """Change 50 to 200 in `is_small`, and run only that cell, the one that builds `refunds`
+# and the one after. Bob is now paid, on the same edges. The asserts for 51 and 180 euros fail, as
+# they should."""
+#
+# [[slide]]
+# title = "Edges add up: Bob's refund is both held and paid"
+# cell = "trace(both_edges"
+# code = [
+#     "def is_small",
+#     'add_edge("look_up", "pay")',
+#     "builder.add_conditional_edges",
+#     "run = trace",
+# ]
+#
+# [[slide]]
+# title = "Without the plain edge, the router decides alone"
+# cell = "draw(refunds)"
+# code = ["builder = desk", "builder.add_conditional_edges"]
+#
+# [[slide]]
+# title = "What a router writes to the state is thrown away"
+# cell = "def is_small_with_note"
+# code = ["def is_small_with_note", "builder.add_conditional_edges", "result ="]
+#
+# [[slide]]
+# title = "Let a node write the reason, and the router read it"
+# cell = "def assess"
+# code = ["def assess", "def needs_review", "builder.add_edge", "builder.add_conditional_edges"]

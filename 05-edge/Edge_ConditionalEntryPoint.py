@@ -164,3 +164,41 @@ assert paths == [run.path for run in runs]
 # **Try it:** send a message of nothing but spaces. Which node gets it, and why? Then give such
 # messages a label of their own that leads to `END` (import it first). What does `invoke` return
 # when no node runs?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a key declared in the state is there to be read. A router at `START` runs before
+# every node, so it cannot read what a node will write."""
+# demo = """Run `trace(chat, {"message": "   "}).path`. The message goes to `greet`: it has no
+# words, so it has none that is not a greeting."""
+#
+# [[slide]]
+# title = "A node in front of the router costs a step"
+# cell = "builder.add_node(split)"
+# code = [
+#     "def split",
+#     "def by_words",
+#     "builder.add_edge",
+#     "builder.add_conditional_edges",
+#     "run = trace",
+# ]
+#
+# [[slide]]
+# title = "A router at START cannot read what a node would write"
+# cell = "too_early ="
+# code = [
+#     "class Chat",
+#     "def by_words",
+#     "builder.add_conditional_edges",
+#     "too_early =",
+#     "too_early.invoke",
+# ]
+#
+# [[slide]]
+# title = "Route from START on what the caller sent"
+# cell = "def by_message"
+# code = ["ROUTES =", "def by_message", "builder.add_conditional_edges"]
+#
+# [[slide]]
+# title = "Each run is one step, and only the question reaches the model"
+# cell = "runs = [trace"
+# code = ["GREETINGS =", "FAREWELLS =", "ROUTES =", "def kind_of"]

@@ -197,3 +197,35 @@ for graph in (listed.compile(), typed.compile()):
 # **Try it:** an error is better than a lost ticket, but the customer still has no answer. Change
 # `by_topic` so that any topic that is not in `TEAMS` goes to `general`, build `mapped` again, and
 # send it `delivry`.
+
+# %% [raw] tags=["teaching"]
+# expect = """That a misspelt label always raises an error. Unless LangGraph knows the possible
+# labels, it logs a warning and the path ends there."""
+# demo = """Make `by_topic` return `general` for any topic that is not in `TEAMS`. Build `mapped`
+# again and send it `delivry`: the ticket is with the front desk."""
+#
+# [[slide]]
+# title = "With no mapping, a misspelt label only logs a warning"
+# cell = "assertLogs("
+# code = ["def by_topic", "for node in", "builder.add_conditional_edges", "result = unmapped"]
+#
+# [[slide]]
+# title = "A mapping names every way out of the node"
+# cell = "draw(mapped)"
+# code = ["TEAMS =", "builder.add_conditional_edges"]
+#
+# [[slide]]
+# title = "With a mapping, a misspelt label stops the run"
+# cell = 'for topic in ("billing"'
+# code = ["TEAMS =", "builder.add_conditional_edges", 'mapped.invoke({"topic": "delivry"']
+# output = ["KeyError"]
+#
+# [[slide]]
+# title = "END is looked up in the mapping like any other label"
+# cell = "def by_topic_or_end"
+# code = [
+#     "TEAMS =",
+#     "def by_topic_or_end",
+#     "builder.add_conditional_edges",
+#     "builder.compile().invoke",
+# ]

@@ -140,3 +140,43 @@ assert run.path == ["save", "confirm"]
 #
 # **Try it:** make the bulk import work. Add a key `quiet` to `Change`, and build a graph in which a
 # conditional edge after `save` leads to `END` or to `confirm`. Which edge must you leave out?
+
+# %% [raw] tags=["teaching"]
+# expect = """That `set_entry_point` and `set_finish_point` replace the old setting. Each adds an
+# edge and removes none."""
+# demo = """Delete `builder.set_entry_point("save")` from `inherited`. Run that definition without
+# the `draw`, build `two_entries` again and trace it: only the tidy address is saved."""
+#
+# [[slide]]
+# title = "Entry and finish points are edges from START and to END"
+# cell = "def inherited"
+# code = ["def inherited"]
+#
+# [[slide]]
+# title = "A second entry point adds an edge, so save runs twice"
+# cell = "trace(two_entries"
+# code = [
+#     "def save",
+#     "def tidy",
+#     'set_entry_point("save")',
+#     'add_edge("tidy"',
+#     'set_entry_point("tidy")',
+# ]
+# note = "`saved` has a reducer that appends. The first `set_entry_point` is the colleague's."
+#
+# [[slide]]
+# title = "With one entry point, the address is saved once"
+# cell = "must have an entrypoint"
+# code = [
+#     "builder = ",
+#     "builder.add_sequence",
+#     "builder.set_entry_point",
+#     "run = trace",
+#     "print(run.path",
+# ]
+# output = ["7 Mill Lane"]
+#
+# [[slide]]
+# title = "An edge to END cancels nothing"
+# cell = 'builder.set_finish_point("save")'
+# code = ["def inherited", "builder = inherited", 'set_finish_point("save")']

@@ -215,3 +215,42 @@ assert run.steps[2:] == [["clean"], ["restock"], ["approve"]]
 #
 # **Try it:** use both at once, `optional_parcel(defer=True)` and the list edge. Does Chen get a
 # refund for the gift card? Explain it by what triggers `approve`.
+
+# %% [raw] tags=["teaching"]
+# expect = """That a node waits for all the edges that lead to it. Each edge triggers it separately,
+# unless you use a list edge or `defer=True`."""
+# demo = """Give the list edge `optional_parcel(defer=True)` and trace the gift card again. Chen
+# still gets no refund: `defer` delays a node that was triggered, and nothing triggers `approve`."""
+#
+# [[slide]]
+# title = "Separate edges do not wait for each other: two refunds"
+# cell = "trace(separate"
+# code = [
+#     'add_edge(START, "check_payment"',
+#     'add_edge(START, "find_parcel"',
+#     "add_sequence([find_parcel",
+#     'add_edge("check_payment"',
+#     'add_edge("inspect_parcel"',
+# ]
+#
+# [[slide]]
+# title = "A list edge waits for every node in the list"
+# cell = "patient ="
+# code = ["builder = two_checks", "builder.add_edge([", "patient =", "run = trace"]
+#
+# [[slide]]
+# title = "If a branch is skipped, the list edge never fires"
+# cell = "trace(optional,"
+# code = [
+#     "def has_parcel",
+#     'add_edge(START, "check_payment"',
+#     "builder.add_conditional_edges",
+#     "add_sequence([find_parcel",
+#     "builder.add_edge([",
+# ]
+#
+# [[slide]]
+# title = "A deferred node runs once, when nothing else is due"
+# cell = "deferred = builder"
+# code = ["builder = optional_parcel", 'add_edge("check_payment"', 'add_edge("inspect_parcel"']
+# note = "`optional_parcel` passes `defer` on: `add_node(approve, defer=True)`."

@@ -211,3 +211,31 @@ assert (result["attempts"], result["outcome"]) == (2, "passed to a person")
 # **Try it:** break the counter by deleting `+ 1` in `shorten`, then build `two_exits` again and
 # trace Bob's notice with a limit of 10. What stops the run? Where does `run.show()` give the bug
 # away?
+
+# %% [raw] tags=["teaching"]
+# expect = """That `recursion_limit` is a way to leave a loop. It ends the run with an error and no
+# result, so the loop needs an exit of its own that is sure to come."""
+# demo = """Delete `+ 1` in `shorten`, build `two_exits` again and show the trace of Bob's notice
+# with a limit of 10. `attempts` stays at 0, and the limit stops the run."""
+#
+# [[slide]]
+# title = "A loop is an edge that points back"
+# cell = "one_exit = builder"
+# code = ["def fits", "builder.add_edge", "builder.add_conditional_edges", "run = trace"]
+#
+# [[slide]]
+# title = "If the exit never comes, the limit ends the run with an error"
+# cell = "one_exit.invoke"
+# code = ["def shorten", "def fits", "builder.add_conditional_edges", "one_exit.invoke"]
+#
+# [[slide]]
+# title = "Add an exit that is sure to come: the attempts are spent"
+# cell = "def review("
+# code = ["MAX_ATTEMPTS =", "EXITS =", "def review(", "builder.add_conditional_edges"]
+#
+# [[slide]]
+# title = "A run of four steps needs a limit of five"
+# cell = "tight ="
+# code = ["MAX_ATTEMPTS =", "tight ="]
+# output = ["limit 4", "limit 5"]
+# note = "Bob's run is three attempts and the hand-over."

@@ -137,3 +137,41 @@ assert run.path == ["look_up", "add_postage", "write_reply"]
 #
 # **Try it:** swap `add_postage` and `write_reply` in the list given to `add_sequence`. Does the
 # graph still compile? Which key does the error name, and why that one?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a graph which compiles is wired correctly. `compile` catches an edge to an
+# unknown node, but not a node that nothing leads to."""
+# demo = """Swap `add_postage` and `write_reply` in `add_sequence`. The graph still compiles, and
+# the run fails with a `KeyError` for `total`, which nobody has written yet."""
+#
+# [[slide]]
+# title = "A plain edge is followed every time its node finishes"
+# cell = "chain = builder"
+# code = [
+#     "add_edge(START",
+#     'add_edge("look_up"',
+#     'add_edge("add_postage"',
+#     'add_edge("write_reply"',
+# ]
+#
+# [[slide]]
+# title = "An edge to an unknown node fails at compile"
+# cell = "misspelt.compile()"
+# code = ["misspelt = ", 'misspelt.add_edge("look_up"', 'misspelt.add_edge("add_postage"']
+#
+# [[slide]]
+# title = "A missing edge is no error: the run ends early"
+# cell = "broken.compile()"
+# code = ["def three_nodes", "broken = ", "broken.add_edge"]
+# note = "The edge from `add_postage` to `write_reply` is missing."
+#
+# [[slide]]
+# title = "Let add_sequence write the edges, and test the path"
+# cell = "builder.add_sequence"
+# code = [
+#     "builder = ",
+#     "builder.add_sequence",
+#     "builder.add_edge",
+#     "run = trace",
+#     "assert run.path",
+# ]

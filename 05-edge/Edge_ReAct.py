@@ -239,3 +239,42 @@ assert ready_made.result["messages"][4].text == "out for delivery"
 # **Try it:** in `make_agent`, replace the edge back to `model` with a conditional edge. Once the
 # state holds three tool messages, it should lead to a new node that replies "I will ask a
 # colleague." Does the stubborn model's run now end without an error?
+
+# %% [raw] tags=["teaching"]
+# expect = """That the model runs the tool. It only replies with a request. The graph runs the tool,
+# and must call the model again with the result."""
+# demo = """Change the limit in `make_agent` from 8 to 4, and run the two-round script again. The
+# cell raises `GraphRecursionError`, and `long.path` ends at `tools`: the model never gave its
+# answer."""
+#
+# [[slide]]
+# title = "A model asks for a tool, and runs nothing"
+# cell = "calls = [(call"
+# code = ["def find_order", "TOOLS =", "question =", "reply = chat_model"]
+# note = """This reply is the offline stand-in's. It shows the form of a tool call, not how well a
+# real model chooses."""
+#
+# [[slide]]
+# title = "With no edge back, the tool has the last word"
+# cell = "one_way.invoke"
+# code = [
+#     "def wants_tools",
+#     'add_node("model"',
+#     'add_node("tools"',
+#     "add_edge(START",
+#     "builder.add_conditional_edges",
+#     "result = one_way",
+# ]
+#
+# [[slide]]
+# title = "An edge back to the model closes the loop"
+# cell = "def make_agent"
+# code = ["def make_agent"]
+#
+# [[slide]]
+# title = "Each round of tools costs two steps, and the answer one more"
+# cell = "two_rounds = ["
+# code = ["two_rounds ="]
+# output = ["['model'"]
+# note = """The replies are scripted. The first path is for this script, and the second for a reply
+# with no tool call."""

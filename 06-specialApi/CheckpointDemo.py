@@ -182,3 +182,35 @@ assert result["items"] == ["teapot", "cups"]
 #
 # **Try it:** on a new thread, return a `"kettle"`, which has no price. After the `KeyError`, look
 # at `get_state(...).next`. Then add the price and call `invoke(None, ...)` on that thread.
+
+# %% [raw] tags=["teaching"]
+# expect = """That a reducer remembers between runs. The state lasts for one run, unless a
+# checkpointer saves it under a thread."""
+# demo = """Give `bob` the same `thread_id` as `alice` and run that cell again. Her offer becomes 50
+# euros for the teapot, the bell and the cups, and the assert fails."""
+#
+# [[slide]]
+# title = "Without a checkpointer, the state lasts for one run"
+# cell = "forgetful.invoke"
+# code = ["PRICES =", "forgetful = ", 'forgetful.invoke({"items": ["teapot', "result = forgetful"]
+#
+# [[slide]]
+# title = "A checkpointer keeps a state for each thread"
+# cell = "bob = {"
+# code = ["graph = ", "alice =", "bob =", '["teapot"]}, alice', '["bell"]}, bob', "result = graph"]
+#
+# [[slide]]
+# title = "Every step leaves a checkpoint"
+# cell = "history = list"
+# code = ["history ="]
+#
+# [[slide]]
+# title = "Going on from a checkpoint runs only the later nodes"
+# cell = "before_offer = next"
+# code = [
+#     "builder.add_sequence",
+#     "def add_up",
+#     "before_offer =",
+#     'PRICES["teapot"] = 50',
+#     "run = trace",
+# ]

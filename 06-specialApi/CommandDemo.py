@@ -252,3 +252,43 @@ assert trace(with_router, alice).steps == run.steps
 #
 # **Try it:** `goto` also takes a list. Make `decision_agent` go to `["parcels", "refunds"]`
 # whenever `specialist` is set. How many steps does Alice's ticket take now?
+
+# %% [raw] tags=["teaching"]
+# expect = """That `goto` replaces a node's edges, and `goto=END` stops the run. It adds to the
+# edges, which fire as before."""
+# demo = """Make `decision_agent` go to `["parcels", "refunds"]` whenever `specialist` is set, and
+# trace the ticket from Alice again. It takes three steps, not five, so the asserts on the steps
+# fail."""
+#
+# [[slide]]
+# title = "A Command writes to the state and picks the next node"
+# cell = "def claims"
+# code = ["def check", "result = claims"]
+# output = ["'paid'"]
+#
+# [[slide]]
+# title = "A misspelt goto only logs a warning"
+# cell = "def misspelt"
+# code = ["def misspelt", "result = claims"]
+#
+# [[slide]]
+# title = "A goto adds to the node's edges, even when it is END"
+# cell = "def decide_and_note"
+# code = [
+#     "goto=specialist or END",
+#     'add_edge("parcels"',
+#     'add_edge("refunds"',
+#     'add_edge("decision_agent"',
+# ]
+# note = """The Command is what `decision_agent` returns. For Bob its `goto` is `parcels`, and after
+# that `END`."""
+#
+# [[slide]]
+# title = "Without that edge, the Command decides alone"
+# cell = "graph = desk(decision_agent)"
+# code = [
+#     'builder.add_edge(START, "decision',
+#     'add_edge("parcels"',
+#     'add_edge("refunds"',
+#     "graph = desk",
+# ]

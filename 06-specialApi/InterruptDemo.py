@@ -182,3 +182,34 @@ assert result["paid"] == 0
 #
 # **Try it:** make `ask` approve refunds under 50 euros without calling `interrupt`. Run it with 20
 # and with 400, on two threads. Which result has `interrupts`?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a resumed node goes on from the line of its `interrupt`. It starts again from its
+# first line, so everything above the `interrupt` runs twice."""
+# demo = """In `email_and_ask`, move the email below the `interrupt`, then pause and resume again.
+# There is one email, so the assert fails, but it asks for a review after the manager has
+# answered."""
+#
+# [[slide]]
+# title = "An interrupt ends the run and hands over a question"
+# cell = "paused = graph"
+# code = ["def email_and_ask", "paused ="]
+# note = "The graph has a checkpointer, and `thread` is a config with a `thread_id`."
+#
+# [[slide]]
+# title = "On resume, the node starts again from its first line"
+# cell = "done = graph"
+# code = ["def email_and_ask", "paused =", "done ="]
+#
+# [[slide]]
+# title = "With a node of its own, the email is sent once"
+# cell = "def email("
+# code = ["def email(", "def ask(", "graph = desk", "first =", "second ="]
+# output = ["emails:"]
+#
+# [[slide]]
+# title = "An unchecked answer can turn a refusal into a yes"
+# cell = 'assert "__interrupt__" in'
+# code = ["def ask(", "def settle", "result = graph"]
+# note = """The fix is `interrupt(question, response_schema=bool)`. It refuses this answer, and the
+# thread stays paused."""

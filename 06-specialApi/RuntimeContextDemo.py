@@ -227,3 +227,30 @@ with expect_error(FrozenInstanceError, "database"):
 # **Try it:** make `look_up` add `shop.api_key` to the end of `status`, as a careless debugging line
 # might. Build the graph again and run the first cell under "What is saved now?". Does the context
 # still protect the key?
+
+# %% [raw] tags=["teaching"]
+# expect = """That an output schema keeps a key secret. It filters what `invoke` returns, and the
+# checkpointer saves the key all the same."""
+# demo = """Make `look_up` add `shop.api_key` to the end of `status`. Build the graph again and run
+# the first cell under "What is saved now?". The key is in storage, and the assert fails."""
+#
+# [[slide]]
+# title = "An output schema filters the result, not what is saved"
+# cell = "with_key: Everything"
+# code = ["class Public", "crowded = ", "with_key: Everything", "result = crowded"]
+# note = "`Everything` is a state with `order_id` and `api_key` among its keys."
+#
+# [[slide]]
+# title = "The context holds what a run works with"
+# cell = "class Shop"
+# code = ["class Shop", "def look_up"]
+#
+# [[slide]]
+# title = "The state is saved, and the context is not"
+# cell = "remembering ="
+# code = ["teahouse =", "remembering =", "remembering.invoke", "stored ="]
+#
+# [[slide]]
+# title = "A key in configurable is saved too"
+# cell = "metadata = next"
+# code = ["config =", "builder.compile(", "metadata =", 'print("key in']

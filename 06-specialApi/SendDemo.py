@@ -255,7 +255,8 @@ assert result["text"] == "Thank you, Chen!"
 # %% [raw] tags=["teaching"]
 # expect = """That a worker sees the state as well as its Send. It gets the Send's argument and
 # nothing else."""
-# demo = "Add two subjects to `order` and run the trace again: more workers, and still one step."
+# demo = """Add two subjects to `order` and run the trace again: five workers, and still one step.
+# The assert that counts three fails."""
 #
 # [[slide]]
 # title = "A router can return Sends: one worker for each"
@@ -265,13 +266,21 @@ assert result["text"] == "Thank you, Chen!"
 # [[slide]]
 # title = "A worker gets the Send's argument instead of the state"
 # cell = "expect_error(KeyError"
-# code = ["def write_joke", "def send_subjects"]
+# code = ["joke = model", "def send_subjects", "order: Card"]
 #
 # [[slide]]
 # title = "All the workers run in one step"
 # cell = "def echo"
 # code = ["def send_jobs"]
+# note = "To keep the trace short, each worker's joke is the bare subject."
 #
 # [[slide]]
 # title = "No Sends means no workers, and nothing after them"
 # cell = "voucher: Card"
+# code = [
+#     "builder.add_conditional_edges",
+#     'add_edge("write_joke"',
+#     "def print_card",
+#     "voucher: Card",
+#     "result =",
+# ]

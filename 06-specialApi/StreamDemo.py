@@ -211,3 +211,32 @@ assert parts == []
 #
 # **Try it:** make `write_note` raise a `ValueError`, and run the loop for Alice's window. What has
 # she seen by the time the error arrives?
+
+# %% [raw] tags=["teaching"]
+# expect = """That `messages` streams only the final reply. It carries every model call in the
+# graph, including those that the customer should not see."""
+# demo = """Make `write_note` raise a `ValueError`, build the graph again and run the loop for
+# Alice's window. She sees both lines of progress before the error arrives."""
+#
+# [[slide]]
+# title = "The updates mode gives each node's writes as it finishes"
+# cell = 'stream_mode="updates"'
+# code = ["builder.add_sequence", "for part in graph.stream"]
+#
+# [[slide]]
+# title = "The custom mode carries news from inside a node"
+# cell = 'stream_mode=["custom", "values"]'
+# code = ['stream_writer("Asking the courier', 'return {"status"', "parts = list"]
+# note = """The first two lines are the end of `find_parcel`, which reports on the warehouse in the
+# same way."""
+#
+# [[slide]]
+# title = "The messages mode carries every model call"
+# cell = 'stream_mode=["messages", "values"]'
+# code = ["builder.add_sequence", "for part in graph.stream"]
+# note = "Both texts are scripted. The bars in the output mark the pieces."
+#
+# [[slide]]
+# title = "Filter by node before the customer sees it"
+# cell = 'stream_mode=["custom", "messages"]'
+# code = ["for part in graph.stream"]

@@ -241,3 +241,33 @@ assert result["log"] == ["received", "weighed", "judged", "sent to a clerk"]
 #
 # **Try it:** [stream](StreamDemo.ipynb) `desk` with `stream_mode="updates"` and `version="v2"`.
 # Can you see `weigh`? Add `subgraphs=True`, and look at each part's `ns`.
+
+# %% [raw] tags=["teaching"]
+# expect = """That a subgraph returns only what it added. It returns whole values, so a shared list
+# that appends is doubled."""
+# demo = """Stream `desk` with `stream_mode="updates"` and `version="v2"`: there is no part for
+# `weigh`. Add `subgraphs=True` and there is, with `warehouse` in its `ns`."""
+#
+# [[slide]]
+# title = "A compiled graph can be a node of another graph"
+# cell = "def desk_graph"
+# code = ["def desk_graph", "desk = desk_graph"]
+#
+# [[slide]]
+# title = "Unshared keys stay inside, and a shared list is doubled"
+# cell = "result = desk.invoke"
+# code = ["class Return", "def receive", "def weigh"]
+# note = """`Return` is the desk's state. The subgraph's state has `grams` and a `log` that appends.
+# The desk runs `receive`, the subgraph (`weigh`, `judge`) and `refund`."""
+#
+# [[slide]]
+# title = "An input schema stops the doubling"
+# cell = "class Parcel"
+# code = ["class Parcel", "run = trace"]
+#
+# [[slide]]
+# title = "A Command to the parent takes only its update"
+# cell = "routed.invoke"
+# code = ["def weigh", "def judge_for_parent"]
+# note = """Bob's box weighs 40 grams. `receive` logs `received` before the subgraph, and `clerk`
+# logs `sent to a clerk`."""

@@ -235,3 +235,32 @@ assert run.result["answers"] == [
 # **Try it:** replace the three edges into `combine` with
 # `builder.add_edge(["delivery", "refund", "clerk"], "combine")`. Who still gets a reply, Alice or
 # Bob?
+
+# %% [raw] tags=["teaching"]
+# expect = """That a better model would answer both requests. `Label` has room for one topic, so one
+# request is dropped whichever model fills it in."""
+# demo = """Replace the three edges into `combine` with `builder.add_edge(["delivery", "refund",
+# "clerk"], "combine")`. Bob, who needs all three, gets a reply. The result for Alice has no
+# `reply`."""
+#
+# [[slide]]
+# title = "Structured output gives a label that code can use"
+# cell = "class Label"
+# code = ["class Label", "classifier =", "label = label_of"]
+# note = """The label comes from the offline stand-in, and says nothing about how well a real model
+# classifies."""
+#
+# [[slide]]
+# title = "The model gives the label, and our code picks the node"
+# cell = "def classify_message"
+# code = ["SPECIALISTS =", "def route"]
+#
+# [[slide]]
+# title = "One label has room for one request"
+# cell = "alice: Ticket"
+# code = ["def classify_message", "alice: Ticket"]
+#
+# [[slide]]
+# title = "Label each sentence, and both requests are answered"
+# cell = "def classify_sentences"
+# code = ["def classify_sentences"]

@@ -186,3 +186,29 @@ assert paths["kettle"] == ["ask_warehouse"] * 3 + ["refund"]
 #
 # Every branch so far was drawn before the run began. In [chapter 6](06-send-command-context.ipynb)
 # a graph starts one worker for each item of a list, and a node chooses its own successor.
+
+# %% [raw] tags=["teaching"]
+# expect = """That a router is a node, and takes a step. It runs at the end of its node's step, and
+# only chooses what runs next."""
+# demo = """Add a kettle to Porto's stock and run the cells again. The kettle's path now ends in
+# `ship`, not `refund`, so the last assert fails. No edge has changed."""
+#
+# [[slide]]
+# title = "A plain edge never looks at the state"
+# cell = 'print("in stock:"'
+# code = ["def ship", "builder.add_sequence", "builder.add_edge", "result ="]
+#
+# [[slide]]
+# title = "A router's label picks the next node"
+# cell = "def what_next"
+# code = ["def what_next", "builder.add_conditional_edges"]
+#
+# [[slide]]
+# title = "Three steps: the router takes none of its own"
+# cell = "run = trace(claims"
+# code = ["STOCK =", "def what_next", "run = trace"]
+#
+# [[slide]]
+# title = "Other items take other paths through the same graph"
+# cell = "paths = {"
+# code = ["STOCK =", "paths =", "for item, path"]

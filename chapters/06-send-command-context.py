@@ -176,3 +176,36 @@ assert run.result["affected"] == 0
 #
 # In [chapter 7](07-runtime.ipynb), the `runtime` that you have used in nodes reaches an agent's
 # tools, so that a tool knows who is signed in without asking the model.
+
+# %% [raw] tags=["teaching"]
+# expect = """That one box in the picture means one run of that node. Each Send starts a run of its
+# own, all in the same step."""
+# demo = """Add `"kettle"` to what Bob bought at the teahouse, and trace it again. There are three
+# letters and still two steps. The asserts, which expect two letters, fail."""
+#
+# [[slide]]
+# title = "One node reads the context, writes and routes"
+# cell = "def find_buyers"
+# code = ["buyers = [", "if not buyers", "sends = [", "goto=sends"]
+# output = []
+# note = """These lines are from the node `find_buyers`, and are a preview. Point out
+# `runtime.context`, `Command` and `Send`, and leave the details to the first three lessons."""
+#
+# [[slide]]
+# title = "The node's Command needs no edge to follow"
+# cell = "def find_buyers"
+# code = [
+#     "builder = StateGraph",
+#     "add_node(find_buyers",
+#     "add_node(write_letter",
+#     "builder.add_edge",
+# ]
+#
+# [[slide]]
+# title = "Two buyers make two letters, in one step"
+# cell = "teahouse = Shop"
+# code = ["teahouse =", "run = trace"]
+#
+# [[slide]]
+# title = "The same input takes another path for another shop"
+# cell = "bikeshop = Shop"
