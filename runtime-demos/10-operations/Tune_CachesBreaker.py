@@ -284,6 +284,4 @@ assert rows == [closed, closed, opened, trial, opened, trial, closed]
 # [[slide]]
 # title = "An open breaker refuses calls, even once the courier is back"
 # cell = "breaker = Breaker"
-# code = ["breaker = Breaker", "for second in"]
-# output = ["second  courier", "out of service", "going to Leeds"]
-# note = "The calls at seconds 0, 1 and 35 reached the courier and failed. Their rows are left out."
+# code = ["breaker = Breaker", "second >= 45"]
