@@ -9,7 +9,7 @@ function fit(sheet) {
   const overflows = (scale) =>
     sheet.scrollHeight > sheet.clientHeight ||
     sheet.scrollWidth > sheet.clientWidth ||
-    (scale > 100 && [...sheet.querySelectorAll("pre")].some(wrapped));
+    (scale > 92 && [...sheet.querySelectorAll("pre")].some(wrapped));
   const largest = sheet.querySelector("figure") ? 100 : 120;
   for (let scale = largest; scale >= 60; scale -= 4) {
     sheet.style.setProperty("--scale", scale / 100);

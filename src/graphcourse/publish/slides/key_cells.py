@@ -10,19 +10,19 @@ from nbformat import NotebookNode
 from graphcourse.course.manifest import CourseError
 from graphcourse.course.teaching import SlidePlan
 from graphcourse.publish import prose
-from graphcourse.publish.excerpts import excerpt
 from graphcourse.publish.slides import replay
 from graphcourse.publish.slides.parts import (
-    CODE_COLUMNS,
     MOST_LINES,
     Block,
     Slide,
     code_block,
+    excerpt_block,
     output_block,
     picture_block,
 )
 from graphcourse.views.replay import KEY
 
+CAPTION_LINES = 2  # so little text goes under the picture, not on a slide of its own
 EMBEDDED = re.compile(r'<img alt="([^"]*)" width="(\d+)"[^>]*;base64,([^"]+)"')
 
 
@@ -40,14 +40,17 @@ def find_cell(cells: list[NotebookNode], text: str) -> int:
 def slides_for(plan: SlidePlan, cells: list[NotebookNode], index: int) -> list[Slide]:
     if cells[index].cell_type == "markdown":
         return [text_slide(plan, cells[index].source)]
-    above, below = (text_at(cells, index + way) for way in (-1, 1))
+    first = index
+    while first and cells[first - 1].get("outputs") == []:  # a cell that only sets things up
+        first -= 1
+    above, below = text_at(cells, first - 1), text_at(cells, index + 1)
     notes = "\n\n".join(filter(None, [plan.note, above, prose.before_heading(below)]))
     code = code_of(plan, cells[: index + 1])
     results = list(results_of(plan, cells[index].outputs))
     if not code and not results:
         raise CourseError("it shows neither code nor output")
     asked = prose.prediction(above) if results else ""
-    slides = [Slide("predict", asked, code, above)] if asked else []
+    slides = [Slide("predict", asked, code, f"{plan.note}\n\n{above}")] if asked else []
     stepped = any(len(frames) > 1 for frames in results)
     if code and results and not stepped and code[0].lines + results[0][0].lines <= MOST_LINES:
         slides.append(Slide("idea", plan.title, code + results.pop(0), notes))
@@ -76,8 +79,8 @@ def text_at(cells: list[NotebookNode], index: int) -> str:
 
 def code_of(plan: SlidePlan, cells: list[NotebookNode]) -> list[Block]:
     sources = [cell.source for cell in cells if cell.cell_type == "code"]
-    code = excerpt(sources, plan.code, CODE_COLUMNS)
-    return [fitting(code_block(code), "code")] if code else []
+    code = excerpt_block(sources, plan.code)
+    return [fitting(code, "code")] if code else []
 
 
 def results_of(plan: SlidePlan, outputs: list[NotebookNode]) -> Iterator[list[Block]]:
@@ -89,14 +92,19 @@ def results_of(plan: SlidePlan, outputs: list[NotebookNode]) -> Iterator[list[Bl
         if kept := [line for line in lines if any(pick in line for pick in plan.output)]:
             yield [fitting(output_block("\n".join(kept)), "output")]
         return
-    texts: list[str] = []
-    for output in outputs:
-        if pictured := picture_of(output):
-            yield pictured
-        else:
-            texts.append(text_of(output))
+    pictured = list(map(picture_of, outputs))
+    results = list(filter(None, pictured))
+    texts = (
+        text_of(output) for output, frames in zip(outputs, pictured, strict=True) if not frames
+    )
     if text := "\n".join(texts).strip("\n"):
-        yield [fitting(output_block(text), "output")]
+        block = fitting(output_block(text), "output")
+        if results and block.lines <= CAPTION_LINES:
+            last = results[-1].pop()
+            results[-1].append(Block(last.html + block.html, last.lines + block.lines))
+        else:
+            results.append([block])
+    yield from results
 
 
 def picture_of(output: NotebookNode) -> list[Block]:

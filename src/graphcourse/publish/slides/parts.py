@@ -12,7 +12,9 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-CODE_COLUMNS, OUTPUT_COLUMNS = 80, 88
+from graphcourse.publish.excerpts import excerpt
+
+CODE_COLUMNS, MOST_COLUMNS = 80, 88  # at 24 and 22 pixels
 MOST_LINES = 14
 LINE_HEIGHT = 34  # pixels
 
@@ -36,12 +38,19 @@ class Slide:
 
 def code_block(code: str) -> Block:
     coloured = highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip("\n")
-    return Block(f'<pre class="code">{coloured}</pre>', height(code, CODE_COLUMNS + 1))
+    return Block(f'<pre class="code">{coloured}</pre>', height(code, MOST_COLUMNS))
+
+
+def excerpt_block(cells: list[str], picks: list[str] | None) -> Block | None:
+    """The code is a little smaller only where that saves breaking a line."""
+    layouts = [excerpt(cells, picks, width) for width in (CODE_COLUMNS, MOST_COLUMNS)]
+    code = min(layouts, key=lambda layout: height(layout, MOST_COLUMNS))
+    return code_block(code) if code else None
 
 
 def output_block(text: str) -> Block:
     html = Markup('<pre class="output">{}</pre>').format(text)
-    return Block(html, height(text, OUTPUT_COLUMNS))
+    return Block(html, height(text, MOST_COLUMNS))
 
 
 def picture_block(png: str, width: int, description: str) -> Block:

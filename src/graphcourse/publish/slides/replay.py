@@ -16,14 +16,19 @@ LARGEST_SCALE = 3
 
 def frames(replay: Replay) -> list[Block]:
     numbers = [step_number(step["label"]) for step in replay["steps"]]
+    rows = [list(rows_of(step)) for step in replay["steps"]]
+    most = min(MOST_ROWS, max(map(len, rows))) + bool(replay["ending"])
+    longest = max(len(name) + len(line) for step in rows for name, line in step or [("", "")])
+    size = 27 if most <= 5 and longest <= 62 else 22
     blocks = []
     for index, step in enumerate(replay["steps"]):
         if (number := numbers[index]) is None:  # the middle of a long run
             continue
         width, height = replay["size"]
         ending = replay["ending"] if index == len(numbers) - 1 else ""
-        html = Markup('<div class="replay {}">{}{}</div>').format(
-            "wide" if width > 1.7 * height else "tall", graph(replay, number), panel(step, ending)
+        html = Markup('<div class="replay {}" style="--rows:{};--size:{}px">{}{}</div>').format(
+            *("wide" if width > 1.7 * height else "tall", most, size),
+            *(graph(replay, number), panel(step, ending)),
         )
         blocks.append(Block(html, MOST_LINES))
     return blocks
@@ -37,7 +42,12 @@ def step_number(label: str) -> int | None:
 def graph(replay: Replay, step: int) -> Markup:
     width, height = (side + 2 * MARGIN for side in replay["size"])
     now = [box["name"] for box in replay["boxes"] if str(step) in box["turns"]] or ["START"]
-    shapes = [*(box(each, step) for each in replay["boxes"])]
+    start, *others = boxes = replay["boxes"]
+    shapes = [box(start | {"turns": {"0": "ran"}}, step)]
+    for each, after in zip(others, [*boxes[2:], start], strict=True):
+        # A subgraph's START goes with the node that is listed after it.
+        turns = after["turns"] if each["name"] == "START" else each["turns"]
+        shapes.append(box(each | {"turns": turns}, step))
     shapes += [arrow(each, step) for each in replay["arrows"]]
     return Markup(
         '<figure><svg role="img" aria-label="{}" viewBox="{} {} {} {}" style="max-width:{}px">'
@@ -53,8 +63,6 @@ def box(shape: dict[str, Any], step: int) -> Markup:
     (x, y), (width, height) = shape["centre"], shape["size"]
     earlier = any(int(turn) < step for turn in shape["turns"])
     style = shape["turns"].get(str(step), "done" if earlier else "idle")
-    if shape["name"] == "START":
-        style = "done" if step else "ran"
     style += " frame" * (shape["text_at"] != shape["centre"])
     return Markup(
         '<g class="box {}"><rect x="{}" y="{}" width="{}" height="{}" rx="{}"/>'
@@ -98,6 +106,8 @@ def rows_of(step: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """The state's changes are told only where they are not just what was written."""
     told = [line for _, lines in step["nodes"] for line in lines]
     changes = [line for line in step["state"] if f"wrote {line}" not in told]
+    if step["label"] == "start":
+        changes = changes or ["empty"]
     state = [("(state)", changes)] if changes != ["nothing"] else []
     entries = [*state, *step["nodes"]] if step["label"] == "start" else [*step["nodes"], *state]
     for name, lines in entries:

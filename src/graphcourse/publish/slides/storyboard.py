@@ -78,11 +78,9 @@ def exercise_slides(course: Course, chapter: Chapter) -> Iterator[Slide]:
         rows = [f"1. {exercises.title(course, each)} `{each.name}`" for each in chapter.exercises]
         command = f"`python start.py exercise {chapter.exercises[0].name}`"
         how = f"Open them at the end of the chapter's notebook, or run {command}"
-        notes = (
-            "Each exercise checks itself. Ask the room to try `--hint` before `--solution`."
-        )
+        notes = "Each exercise checks itself. Ask the room to try `--hint` before `--solution`."
         blocks = [Block(prose.render(part), 6) for part in ("\n".join(rows), how)]
-        yield Slide("points", "Your turn", blocks, notes)
+        yield Slide("exercises", "Your turn", blocks, notes)
 
 
 def evenly(items: list[str], most: int) -> list[list[str]]:
