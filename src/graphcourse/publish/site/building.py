@@ -20,6 +20,7 @@ from graphcourse.publish.slides import write_decks
 def write_site(course: Course, folder: Path, language: str = "en") -> None:
     """Fills an empty folder. `language` is that of the theme's own words and of the search."""
     require_extra("site")
+    write_decks(course, course.chapters, folder / SLIDES)
     sheet = cheat_sheet_html(course, page_url)
     with tempfile.TemporaryDirectory(prefix="graphcourse-") as name:
         sources = Path(name, "pages")
@@ -28,7 +29,6 @@ def write_site(course: Course, folder: Path, language: str = "en") -> None:
         run_zensical(tree, sources, folder, language)
     if sheet:
         (folder / CHEAT_SHEET).write_text(sheet, encoding="utf-8")
-    write_decks(course, course.chapters, folder / SLIDES)
 
 
 def stand_in_for(sheet: str) -> SitePage:
