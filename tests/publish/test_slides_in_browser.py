@@ -22,6 +22,11 @@ FAULTS = """([smallestCode, smallestText]) => Reveal.getSlides().flatMap((slide,
     if (!box.width || element.closest("svg")) continue;
     const inside = box.left >= 0 && box.top >= 0 && box.right <= 1280 && box.bottom <= 720;
     if (!inside) faults.add("overflows");
+    if (element.matches(".code") && element.textContent.split("\\n").every((l) => l.length <= 88)) {
+      const lines = element.textContent.split("\\n").length;
+      const line = parseFloat(getComputedStyle(element).lineHeight);
+      if (box.height > (lines + 0.5) * line + 24) faults.add("wraps code that could fit");
+    }
     if (!element.matches("pre, p, li, td, h2, .panel")) continue;
     const least = element.matches(".code") ? smallestCode : smallestText;
     if (parseFloat(getComputedStyle(element).fontSize) < least) faults.add("is too small");

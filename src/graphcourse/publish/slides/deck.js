@@ -2,9 +2,9 @@
 function fit(sheet) {
   const wrapped = (pre) => {
     pre.style.whiteSpace = "pre";
-    const wide = pre.scrollWidth > pre.clientWidth;
+    const unwrapped = pre.offsetHeight;
     pre.style.whiteSpace = "";
-    return wide;
+    return pre.offsetHeight > unwrapped;
   };
   const overflows = (scale) =>
     sheet.scrollHeight > sheet.clientHeight ||
