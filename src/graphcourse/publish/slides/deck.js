@@ -2,14 +2,14 @@
 function fit(sheet) {
   const wrapped = (pre) => {
     pre.style.whiteSpace = "pre";
-    const wide = pre.scrollWidth > pre.clientWidth;
+    const unwrapped = pre.offsetHeight;
     pre.style.whiteSpace = "";
-    return wide;
+    return pre.offsetHeight > unwrapped;
   };
   const overflows = (scale) =>
     sheet.scrollHeight > sheet.clientHeight ||
     sheet.scrollWidth > sheet.clientWidth ||
-    (scale > 100 && [...sheet.querySelectorAll("pre")].some(wrapped));
+    (scale > 92 && [...sheet.querySelectorAll("pre")].some(wrapped));
   const largest = sheet.querySelector("figure") ? 100 : 120;
   for (let scale = largest; scale >= 60; scale -= 4) {
     sheet.style.setProperty("--scale", scale / 100);

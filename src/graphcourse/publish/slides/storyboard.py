@@ -80,7 +80,7 @@ def exercise_slides(course: Course, chapter: Chapter) -> Iterator[Slide]:
         how = f"Open them at the end of the chapter's notebook, or run {command}"
         notes = "Each exercise checks itself. Ask the room to try `--hint` before `--solution`."
         blocks = [Block(prose.render(part), 6) for part in ("\n".join(rows), how)]
-        yield Slide("points", "Your turn", blocks, notes)
+        yield Slide("exercises", "Your turn", blocks, notes)
 
 
 def evenly(items: list[str], most: int) -> list[list[str]]:
