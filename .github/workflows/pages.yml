@@ -23,6 +23,7 @@ jobs:
         with:
           python-version: "3.14"
       - run: python start.py site --out "$RUNNER_TEMP/site"
+      - run: python start.py site --lang zh --out "$RUNNER_TEMP/site/zh"
       - uses: actions/upload-pages-artifact@v4
         with:
           path: ${{ runner.temp }}/site

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from graphcourse.cli.language import Lang, speak
 from graphcourse.course.manifest import load_course
+from graphcourse.language import tr
 
 SYSTEM_HELP = (
     "windows, macos (Apple silicon), macos-intel, linux or linux-arm. "
@@ -20,11 +22,13 @@ def bundle(
     system: Annotated[list[str] | None, typer.Option(metavar="NAME", help=SYSTEM_HELP)] = None,
     python: Annotated[list[str] | None, typer.Option(metavar="X.Y", help=PYTHON_HELP)] = None,
     with_extras: Annotated[bool, typer.Option("--with-extras", help=EXTRAS_HELP)] = False,
+    lang: Lang = None,
 ) -> None:
     """Make one folder, for a USB stick, that installs with no network."""
     from graphcourse.publish.bundle.targets import choose_targets
     from graphcourse.publish.bundle.writing import write_bundle
 
+    speak(lang)
     targets = choose_targets(system or [], python or [])
     size = write_bundle(load_course(), out, targets, with_extras=with_extras)
-    print(f"The bundle is in {out} ({size / 1e6:.0f} MB), for {', '.join(map(str, targets))}.")
+    print(tr(f"The bundle is in {out} ({size / 1e6:.0f} MB), for {', '.join(map(str, targets))}."))

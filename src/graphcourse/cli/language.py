@@ -34,7 +34,7 @@ def speak(asked: Language | None, copy: Path | None = None) -> None:
     choose(language)
     if language != ENGLISH and not can_show("中文"):
         print(
-            f"This output is in {sys.stdout.encoding}, which has no Chinese, so Chinese is shown as "
+            f"This output is in {sys.stdout.encoding}, which has no Chinese, so it is shown as "
             "\\u codes. Set PYTHONIOENCODING=utf-8, or use --lang en.",
             file=sys.stderr,
         )

@@ -55,8 +55,8 @@ class Workbook:
     def table(self, rows: Iterable[tuple[Exercise, Result]]) -> str:
         width = max(len(exercise.name) for exercise in self.course.exercises)
         return "\n".join(
-            f"  {padded(status_of(result), 13)}{exercise.name:{width}}  {title(self.course, exercise)}"
-            for exercise, result in rows
+            f"  {padded(status_of(result), 13)}{each.name:{width}}  {title(self.course, each)}"
+            for each, result in rows
         )
 
     def next_hint(self, exercise: Exercise) -> str:

@@ -15,11 +15,11 @@ from pygments.lexers import PythonLexer
 from graphcourse.course.manifest import CHEAT_SHEET, Course, CourseError, Page
 from graphcourse.course.notebooks import script_cells
 from graphcourse.course.quiz import check_table
+from graphcourse.language import current, tr
 from graphcourse.publish.excerpts import excerpt
 
 WIDTH = 55  # characters in a printed column
 
-LANGUAGE = "en-GB"
 TITLE = "LangGraph cheat sheet"
 SUBTITLE = "The code is taken from the lessons. A red bar marks a trap."
 BACK = "Back to the course"
@@ -62,10 +62,10 @@ def cheat_sheet_html(course: Course, link_to: Callable[[Page], str]) -> str:
     if not groups:
         return ""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["prose"] = prose
+    environment.filters["prose"] = lambda text: prose(tr(text, CHEAT_SHEET, course.root))
     template = (files("graphcourse.publish") / "cheat_sheet.html.j2").read_text(encoding="utf-8")
     return environment.from_string(template).render(
-        groups=groups, language=LANGUAGE, title=TITLE, subtitle=SUBTITLE, back=BACK
+        groups=groups, language=current(), title=tr(TITLE), subtitle=tr(SUBTITLE), back=tr(BACK)
     )
 
 
@@ -82,7 +82,7 @@ def filled(course: Course, entry: Table, link_to: Callable[[Page], str]) -> Tabl
         "label": entry["label"],
         "url": link_to(page),
         "title": course.title(page),
-        "chapter": CHAPTER.format(number=page.chapter),
+        "chapter": tr(CHAPTER).format(number=page.chapter),
         "lines": [Markup(line) for line in coloured.splitlines() if line.strip()],
     }
 

@@ -9,6 +9,7 @@ from graphcourse.course.manifest import GLOSSARY, Course, CourseError, Page
 from graphcourse.course.notebooks import script_cells
 from graphcourse.course.quiz import check_table
 from graphcourse.course.teaching import one_line
+from graphcourse.language import tr
 
 TITLE = "Glossary"
 INTRODUCTION = "Each term links to the page that explains it."
@@ -42,14 +43,17 @@ def glossary_markdown(course: Course, link_to: Callable[[Page], str]) -> str:
     if not terms:
         return ""
     bold = {page: bold_phrases(course, page) for page in course.pages}
-    parts, initial = [f"# {TITLE}", INTRODUCTION], ""
+    parts, initial = [f"# {tr(TITLE)}", tr(INTRODUCTION)], ""
     for term in terms:
         if term.name[:1].upper() != initial:
             initial = term.name[:1].upper()
             parts.append(f"## {initial}")
         page = explaining_page(course, term, bold)
-        meaning, title = one_line(term.meaning), course.title(page)
-        parts.append(ENTRY.format(term=term.name, meaning=meaning, title=title, url=link_to(page)))
+        name, meaning = (tr(one_line(t), GLOSSARY, course.root) for t in (term.name, term.meaning))
+        if name != term.name:  # the order is that of the English, which the libraries use
+            name = f"{term.name} {name}"
+        title, url = course.title(page), link_to(page)
+        parts.append(tr(ENTRY).format(term=name, meaning=meaning, title=title, url=url))
     return "\n\n".join(parts) + "\n"
 
 

@@ -4,8 +4,7 @@ import re
 
 from markdown_it import MarkdownIt
 
-PREDICT, TRY_IT, WILL_LEARN = "**Predict:**", "**Try it:**", "**You will learn**"
-REMEMBER, SUMMARY, WHICH_TO_USE = "## Remember", "## Summary", "## Which to use"
+from graphcourse.language import tr
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
 for _rule in ("link_open", "link_close"):  # a deck stands alone
@@ -22,7 +21,7 @@ def render_inline(text: str) -> str:
 
 def prediction(text: str) -> str:
     """From the mark to the end of the cell, or nothing."""
-    asked = text.partition(PREDICT)[2].strip()
+    asked = text.partition(tr("**Predict:**"))[2].strip()
     return asked[:1].upper() + asked[1:]
 
 
@@ -36,7 +35,8 @@ def section(text: str, heading: str) -> str:
 
 
 def before_heading(text: str) -> str:
-    return re.split(r"^#+ |^" + re.escape(PREDICT), text, maxsplit=1, flags=re.MULTILINE)[0].strip()
+    ends = "^#+ |^" + re.escape(tr("**Predict:**"))
+    return re.split(ends, text, maxsplit=1, flags=re.MULTILINE)[0].strip()
 
 
 def problem(text: str) -> tuple[str, str]:

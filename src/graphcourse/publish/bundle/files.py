@@ -26,7 +26,7 @@ PATTERNS = {
     ),
     "teaching": "**/*.md **/*.toml",
     "tests": "**/*.py clinic/*.toml gateway/formats/*.yaml gateway/formats/*.sql",
-    "translations": "**/*.md **/*.toml **/*.po",
+    "translations": "**/*.md",
 }
 NEVER_INSIDE = {"__pycache__", "my-course", "gateway-data", "venv"}
 

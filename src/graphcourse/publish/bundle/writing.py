@@ -6,6 +6,7 @@ from pathlib import Path
 
 from graphcourse.course.extras import require_extra
 from graphcourse.course.manifest import Course, CourseError
+from graphcourse.language import tr
 from graphcourse.publish.bundle.completeness import require_complete
 from graphcourse.publish.bundle.download import gather
 from graphcourse.publish.bundle.files import course_files
@@ -47,15 +48,15 @@ def write_bundle(course: Course, out: Path, targets: list[Target], *, with_extra
         raise CourseError(f"{out} is the course itself. --out needs another folder.")
     (files, strays), parts = course_files(course), read_parts(course.root, with_extras)
     for path in strays:
-        print(f"Left out {path}, which was added to this copy of the course.")
+        print(tr(f"Left out {path}, which was added to this copy of the course."))
     with output_folder(out, "bundle") as draft:
         for path in files:
             (draft / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(course.root / path, draft / path)
-        print("Making the site and the slides", flush=True)
+        print(tr("Making the site and the slides"), flush=True)
         write_pages(course, draft)
         write_wheels(parts, targets, draft / "wheels", [out / "wheels", course.root / "wheels"])
-        text = READ_ME.format(targets="\n".join(f"    {target}" for target in targets))
+        text = tr(READ_ME).format(targets="\n".join(f"    {target}" for target in targets))
         (draft / "READ-ME-FIRST.txt").write_text(text, encoding="utf-8", newline="\r\n")
         return sum(path.stat().st_size for path in draft.rglob("*") if path.is_file())
 
@@ -76,7 +77,7 @@ def write_wheels(
 ) -> None:
     folder.mkdir()
     for target in targets:
-        print(f"Getting and checking the wheels for {target}", flush=True)
+        print(tr(f"Getting and checking the wheels for {target}"), flush=True)
         for part in parts:
             gather(part, target, folder, earlier)
             require_complete(part, target, folder)

@@ -5,6 +5,7 @@ from html import escape
 
 from graphcourse.course.guide import guide_markdown
 from graphcourse.course.manifest import Chapter, Course, CourseError
+from graphcourse.language import tr
 from graphcourse.publish.glossary import glossary_markdown
 from graphcourse.publish.site import addresses, words
 from graphcourse.publish.site.addresses import exercises_url, page_url
@@ -25,18 +26,20 @@ def site_tree(
         if each.exercises
     ]
     glossary = glossary_markdown(course, lambda page: f"../{page.notebook}")
-    terms = SitePage(words.GLOSSARY, addresses.GLOSSARY, markup.prose(glossary))
+    terms = SitePage(tr(words.GLOSSARY), addresses.GLOSSARY, markup.prose(glossary))
     reference = [page for page in (terms, cheat_sheet) if page and page.html]
-    guide = SitePage(words.TEACHING_GUIDE, addresses.GUIDE, markup.prose(guide_markdown(course)))
-    slides = SitePage(words.SLIDES, addresses.slides_url(course))
+    guide = SitePage(
+        tr(words.TEACHING_GUIDE), addresses.GUIDE, markup.prose(guide_markdown(course))
+    )
+    slides = SitePage(tr(words.SLIDES), addresses.slides_url(course))
     teaching = [guide, slides] if guide.html else [slides]
     troubleshooting = troubleshooting_pages(course, markup)
     sections = [
-        Section(words.EXERCISES, exercises),
-        Section(words.REFERENCE, reference),
-        Section(words.TROUBLESHOOTING, troubleshooting),
-        Section(words.FOR_INSTRUCTORS, teaching),
-        Section(words.MANUAL, manual_pages(course, markup)),
+        Section(tr(words.EXERCISES), exercises),
+        Section(tr(words.REFERENCE), reference),
+        Section(tr(words.TROUBLESHOOTING), troubleshooting),
+        Section(tr(words.FOR_INSTRUCTORS), teaching),
+        Section(tr(words.MANUAL), manual_pages(course, markup)),
     ]
     home = home_page(course, markup, [*reference, troubleshooting[0], *teaching])
     return [home, *chapters, *(section for section in sections if section.items)]
@@ -55,7 +58,7 @@ def chapter_pages(course: Course, chapter: Chapter, markup: Markup) -> SitePage 
         SitePage(course.title(page), page_url(page), lesson_html(course, page, markup))
         for page in chapter.lessons
     ]
-    own = SitePage(words.CHAPTER.format(number=chapter.number), url, html)
+    own = SitePage(tr(words.CHAPTER).format(number=chapter.number), url, html)
     return Section(title, [own, *lessons])
 
 
@@ -66,12 +69,12 @@ def home_page(course: Course, markup: Markup, others: list[SitePage]) -> SitePag
         for chapter in course.chapters
     ]
     parts = [
-        markup.prose(f"# {words.SITE_NAME}\n\n{words.WELCOME}"),
+        markup.prose(f"# {tr(words.SITE_NAME)}\n\n{tr(words.WELCOME)}"),
         f"<p>{' · '.join(link(page.title, page.url) for page in others)}</p>",
-        f"<h2>{escape(words.CONTENTS)}</h2>",
+        f"<h2>{escape(tr(words.CONTENTS))}</h2>",
         f'<div class="contents" data-search-exclude>{listed(chapters, "ol")}</div>',
     ]
-    return SitePage(words.HOME, addresses.HOME, "\n".join(parts))
+    return SitePage(tr(words.HOME), addresses.HOME, "\n".join(parts))
 
 
 def manual_pages(course: Course, markup: Markup) -> list[SitePage]:

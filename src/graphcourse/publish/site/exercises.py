@@ -5,6 +5,7 @@ from html import escape
 
 from graphcourse.course import exercises
 from graphcourse.course.manifest import Chapter, Course, Exercise
+from graphcourse.language import tr
 from graphcourse.publish.site import words
 from graphcourse.publish.site.addresses import exercises_url
 from graphcourse.publish.site.markup import Markup, code_block, folded, link, listed
@@ -15,12 +16,12 @@ def exercise_list(course: Course, chapter: Chapter) -> str:
         link(exercises.title(course, exercise), f"{exercises_url(chapter)}#{exercise.name}")
         for exercise in chapter.exercises
     ]
-    return f"<h2>{escape(words.EXERCISES)}</h2>\n{listed(links, 'ol')}" if links else ""
+    return f"<h2>{escape(tr(words.EXERCISES))}</h2>\n{listed(links, 'ol')}" if links else ""
 
 
 def exercises_html(course: Course, chapter: Chapter, markup: Markup) -> str:
-    title = words.CHAPTER_EXERCISES.format(number=chapter.number)
-    intro = words.EXERCISES_INTRO.format(
+    title = tr(words.CHAPTER_EXERCISES).format(number=chapter.number)
+    intro = tr(words.EXERCISES_INTRO).format(
         title=course.title(chapter.page), link=chapter.page.notebook
     )
     sections = (exercise_html(course, exercise, markup) for exercise in chapter.exercises)
@@ -29,8 +30,8 @@ def exercises_html(course: Course, chapter: Chapter, markup: Markup) -> str:
 
 def exercise_html(course: Course, exercise: Exercise, markup: Markup) -> str:
     guidance = exercises.guidance(course, exercise)
-    task, code = task_and_code(exercises.version(course, exercise, "starter"))
-    where = words.EXERCISE_FILE.format(
+    task, code = task_and_code(exercises.shown_version(course, exercise, "starter"))
+    where = tr(words.EXERCISE_FILE).format(
         path=exercise.path, title=course.title(guidance.lesson), link=guidance.lesson.notebook
     )
     parts = [
@@ -38,11 +39,13 @@ def exercise_html(course: Course, exercise: Exercise, markup: Markup) -> str:
         markup.prose(task, allow_html=False),
         markup.prose(where, "."),
         code_block(code, "python"),
-        markup.prose(words.CHECK_EXERCISE),
+        markup.prose(tr(words.CHECK_EXERCISE)),
         code_block(f"python start.py exercise {exercise.name}", "sh"),
     ]
     for number, hint in enumerate(guidance.hints, start=1):
-        parts.append(folded(words.HINT.format(number=number), markup.prose(hint, allow_html=False)))
+        parts.append(
+            folded(tr(words.HINT).format(number=number), markup.prose(hint, allow_html=False))
+        )
     return "".join(parts)
 
 

@@ -3,6 +3,7 @@
 import posixpath
 
 from graphcourse.course.manifest import Course, Page
+from graphcourse.language import tr
 from graphcourse.publish.prose import prediction
 from graphcourse.publish.site import words
 from graphcourse.publish.site.addresses import deck_url
@@ -28,5 +29,5 @@ def lesson_html(course: Course, page: Page, markup: Markup) -> str:
     html, chapter = "".join(parts), course.chapters[page.chapter - 1]
     if page != chapter.page:
         return html
-    slides = f'<p class="slides">{link(words.CHAPTER_SLIDES, deck_url(chapter))}</p>'
+    slides = f'<p class="slides">{link(tr(words.CHAPTER_SLIDES), deck_url(chapter))}</p>'
     return html.replace("</h1>", f"</h1>\n{slides}", 1) + exercise_list(course, chapter)

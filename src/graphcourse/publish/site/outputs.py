@@ -7,6 +7,7 @@ from html import escape
 
 from nbformat import NotebookNode
 
+from graphcourse.language import tr
 from graphcourse.publish.site import words
 from graphcourse.publish.site.markup import Markup, code_block
 
@@ -19,11 +20,11 @@ def cell_html(cell: NotebookNode, markup: Markup, *, fold: bool) -> str:
     if not html:
         return code_block(cell.source, "python")
     if not fold:
-        shown = f'<div class="output" data-label="{escape(words.OUTPUT)}">\n{html}</div>\n'
+        shown = f'<div class="output" data-label="{escape(tr(words.OUTPUT))}">\n{html}</div>\n'
         return code_block(cell.source, "python") + shown
     code, asserts = split_closing_asserts(cell.source)  # they state the answer too
     html += asserts and code_block(asserts, "python")
-    summary = f"<summary>{escape(words.SHOW_OUTPUT)}</summary>"
+    summary = f"<summary>{escape(tr(words.SHOW_OUTPUT))}</summary>"
     return f'{code_block(code, "python")}<details class="output">{summary}\n{html}</details>\n'
 
 

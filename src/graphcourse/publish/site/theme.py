@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from graphcourse.course.manifest import CourseError
+from graphcourse.language import tr
 from graphcourse.publish.site import words
 from graphcourse.publish.site.tree import Section, SitePage
 
@@ -59,7 +60,7 @@ def write_pages(tree: Sequence[SitePage | Section], sources: Path) -> list[dict[
 def settings(language: str) -> dict[str, Any]:
     """There is no repo_url, because with one each page would call GitHub."""
     return {
-        "site_name": words.SITE_NAME,
+        "site_name": tr(words.SITE_NAME),
         "theme": {
             "language": language,
             "font": False,  # the theme's fonts are remote

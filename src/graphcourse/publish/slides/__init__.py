@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from graphcourse.course.manifest import Chapter, Course
+from graphcourse.language import current, tr
 from graphcourse.publish import prose
 from graphcourse.publish.slides.storyboard import storyboard
 
@@ -21,6 +22,14 @@ def write_decks(course: Course, chapters: Sequence[Chapter], folder: Path) -> No
     templates.filters["markdown"] = lambda text: Markup(prose.render(text))
     templates.filters["inline"] = lambda text: Markup(prose.render_inline(text))
     templates.globals["asset"] = lambda name: Markup((FOLDER / name).read_text(encoding="utf-8"))
+    templates.globals |= {
+        "language": current(),
+        "predict": tr("Predict"),
+        "index_title": tr("Slides"),
+        "keys": tr(
+            "Space: next · S: speaker notes · F: full screen · Esc: overview · P: print view"
+        ),
+    }
     titles = {chapter: course.title(chapter.page) for chapter in chapters}
     pages = {
         f"{chapter.page.name}.html": templates.get_template("deck.html").render(

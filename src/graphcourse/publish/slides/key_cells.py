@@ -9,6 +9,7 @@ from nbformat import NotebookNode
 
 from graphcourse.course.manifest import CourseError
 from graphcourse.course.teaching import SlidePlan
+from graphcourse.language import tr
 from graphcourse.publish import prose
 from graphcourse.publish.slides import replay
 from graphcourse.publish.slides.parts import (
@@ -58,7 +59,7 @@ def slides_for(plan: SlidePlan, cells: list[NotebookNode], index: int) -> list[S
         slides.append(Slide("idea", plan.title, code, notes))
     for frames in results:
         for frame in frames:  # the answer waits for the last step
-            title = plan.title if frame is frames[-1] or not asked else "Follow the run"
+            title = plan.title if frame is frames[-1] or not asked else tr("Follow the run")
             slides.append(Slide("idea", title, [frame], notes))
     return slides
 

@@ -4,7 +4,6 @@ import base64
 import io
 from dataclasses import dataclass, field
 from math import ceil
-from unicodedata import east_asian_width
 
 from markupsafe import Markup
 from PIL import Image
@@ -12,6 +11,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from graphcourse.language.wrapping import columns
 from graphcourse.publish.excerpts import excerpt
 
 CODE_COLUMNS, MOST_COLUMNS = 80, 88  # at 24 and 22 pixels
@@ -64,6 +64,5 @@ def picture_block(png: str, width: int, description: str) -> Block:
     return Block(html.format(description, round(width * 2.2), "".join(png.split())), lines)
 
 
-def height(text: str, columns: int) -> int:
-    widths = (sum(1 + (east_asian_width(c) in "WF") for c in line) for line in text.split("\n"))
-    return sum(max(1, ceil(width / columns)) for width in widths)
+def height(text: str, width: int) -> int:
+    return sum(max(1, ceil(columns(line) / width)) for line in text.split("\n"))

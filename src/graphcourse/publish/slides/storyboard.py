@@ -1,20 +1,23 @@
 """The slides of a chapter, in order: its problem, its lessons, and what to take away."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from math import ceil
 
 from nbformat import NotebookNode
 
 from graphcourse.course import exercises
+from graphcourse.course.editions import translate_cells
 from graphcourse.course.manifest import Chapter, Course, CourseError, Page
-from graphcourse.course.quiz import load_quiz
+from graphcourse.course.quiz import chapter_quiz
 from graphcourse.course.teaching import load_teaching
+from graphcourse.language import tr
 from graphcourse.publish import prose
 from graphcourse.publish.slides.key_cells import find_cell, slides_for
 from graphcourse.publish.slides.parts import Block, Slide
 from graphcourse.publish.slides.review import review_slides
-from graphcourse.publish.sources import read_page
+from graphcourse.publish.sources import read_english_page, read_page
 
 POINTS_ON_A_SLIDE, ROWS_ON_A_SLIDE = 4, 5
 
@@ -22,33 +25,35 @@ POINTS_ON_A_SLIDE, ROWS_ON_A_SLIDE = 4, 5
 def storyboard(course: Course, chapter: Chapter) -> list[Slide]:
     title = course.title(chapter.page)
     text = all_text(read_page(course, chapter.page).cells)
-    goal = prose.paragraph(text, prose.WILL_LEARN)
-    label = f"Chapter {chapter.number}"
+    goal = prose.paragraph(text, tr("**You will learn**"))
+    label = tr(f"Chapter {chapter.number}")
     welcome = text.partition("\n## ")[0]
     slides = [Slide("cover", title, [Block(prose.render(goal), 4)], welcome, label)]
     for page in (chapter.page, *chapter.lessons):
         slides += page_slides(course, page)
-    ending = list(table_slides(prose.WHICH_TO_USE, text))
-    ending += point_slides(prose.SUMMARY, text)
-    ending += review_slides(load_quiz(course.root / chapter.quiz))
+    ending = list(table_slides(tr("## Which to use"), text))
+    ending += point_slides(tr("## Summary"), text)
+    ending += review_slides(chapter_quiz(course, chapter))
     ending += exercise_slides(course, chapter)
     return slides + [replace(slide, label=f"{label} · {title}") for slide in ending]
 
 
 def page_slides(course: Course, page: Page) -> list[Slide]:
-    cells, teaching = read_page(course, page).cells, load_teaching(course, page)
+    english, teaching = read_english_page(course, page).cells, load_teaching(course, page)
+    cells = [copy(cell) for cell in english]
+    translate_cells(course, page, cells)
     text = all_text(cells)
     story, question = prose.problem(text)
-    expect = teaching.expect and f"**Expect:** {teaching.expect}"
-    demo = teaching.demo and f"**Demonstrate:** {teaching.demo}"
+    expect = teaching.expect and tr("**Expect:** ") + teaching.expect
+    demo = teaching.demo and tr("**Demonstrate:** ") + teaching.demo
     notes = "\n\n".join([story, expect, demo, f"`{page.notebook}`"])
     slides = [Slide("problem", question, [Block(prose.render(story), 5)], notes)] * bool(question)
     for plan in teaching.slides:
         try:
-            slides += slides_for(plan, cells, find_cell(cells, plan.cell))
+            slides += slides_for(plan, cells, find_cell(english, plan.cell))
         except CourseError as error:
             raise CourseError(f"{page.script}, slide {plan.title!r}: {error}.") from error
-    slides += point_slides(prose.REMEMBER, text, demo)
+    slides += point_slides(tr("## Remember"), text, demo)
     return [replace(slide, label=course.title(page)) for slide in slides]
 
 
@@ -77,10 +82,10 @@ def exercise_slides(course: Course, chapter: Chapter) -> Iterator[Slide]:
     if chapter.exercises:
         rows = [f"1. {exercises.title(course, each)} `{each.name}`" for each in chapter.exercises]
         command = f"`python start.py exercise {chapter.exercises[0].name}`"
-        how = f"Open them at the end of the chapter's notebook, or run {command}"
-        notes = "Each exercise checks itself. Ask the room to try `--hint` before `--solution`."
+        how = tr(f"Open them at the end of the chapter's notebook, or run {command}")
+        notes = tr("Each exercise checks itself. Ask the room to try `--hint` before `--solution`.")
         blocks = [Block(prose.render(part), 6) for part in ("\n".join(rows), how)]
-        yield Slide("exercises", "Your turn", blocks, notes)
+        yield Slide("exercises", tr("Your turn"), blocks, notes)
 
 
 def evenly(items: list[str], most: int) -> list[list[str]]:
