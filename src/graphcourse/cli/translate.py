@@ -31,7 +31,8 @@ def translate(
         if not any(name in sidecar.name for sidecar in chosen):
             raise CourseError(f"No side-car has {name!r} in its path.")
     chosen = [each for each in chosen if not names or any(name in each.name for name in names)]
-    terms, faults = terms_of(course, LANGUAGE), []
+    terms = terms_of(course, LANGUAGE)
+    faults: list[str] = []
     for sidecar in chosen:
         if not check:
             sidecar = sidecar.mended()

@@ -43,7 +43,7 @@ class Sidecar:
     def pair_changed_cells(self) -> dict[str, Entry]:
         """A new key where an old one has gone is a cell that was edited."""
         old, new = [entry.key for entry in self.entries], [unit.key for unit in self.units]
-        pairs = {}
+        pairs: dict[str, Entry] = {}
         for _, start, end, first, last in SequenceMatcher(None, old, new, False).get_opcodes():
             gone = [key for key in old[start:end] if key not in new]
             come = [key for key in new[first:last] if key not in old]
