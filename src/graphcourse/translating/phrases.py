@@ -20,9 +20,8 @@ def every_phrase(source: str) -> list[Phrase]:
 
 def doctor_phrases(source: str) -> list[Phrase]:
     """The subject of a finding may be a single word."""
-    calls = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
-    subjects = (call.args[1] for call in calls if name_of(call) == "Finding")
-    return every_phrase(source) + [phrase for node in subjects for phrase in strings(node)]
+    found = strings(ast.parse(source))
+    return every_phrase(source) + [each for each in found if re.fullmatch("[A-Z][a-z]+", each[1])]
 
 
 def spoken_phrases(source: str) -> list[Phrase]:
