@@ -82,6 +82,7 @@ def main() -> None:
         stick.rename(copy)
         installing = pool.submit(prove_install, isolation, copy, with_extras)
         targets = choose_targets(["windows", "macos"], ["3.11", "3.14"])
+        targets += [] if with_extras else choose_targets(["macos-intel"], ["3.13"])
         try:
             write_wheels(read_parts(ROOT, with_extras), targets, others, [copy / "wheels"])
         except CourseError as error:
