@@ -57,11 +57,10 @@ assert run.steps == [["find_parcel"]]
 # %% [markdown]
 # ## A second shop
 #
-# `find_parcel` reads the global variable `orders`. So we set it for each shop in turn, and compile
-# a graph for each.
+# `find_parcel` reads the global variable `orders`. To serve both shops, we try a graph for each.
 #
-# **Predict:** we build the graph for `teahouse`, then the one for `bikeshop`, and then run the
-# first. Does it find TEA-17 or BIKE-90?
+# **Predict:** we set the global `orders` and compile a graph for `teahouse`, then do the same for
+# `bikeshop`. Does the teahouse's graph find TEA-17 or BIKE-90?
 
 # %%
 orders = TEAHOUSE
@@ -170,9 +169,10 @@ assert result["place"] == "Lyon depot"
 # Now for the dropped line. Give `add_node` a `retry_policy`, and LangGraph calls the node again
 # when the connection fails. This policy allows three attempts, with a very short wait between them.
 #
-# Our first version texts Alice and asks the courier in one node. The line drops twice.
+# Our first version does two jobs in one node.
 #
-# **Predict:** how many texts does Alice get?
+# **Predict:** one node texts Alice and then asks the courier. It has three attempts, and the line
+# drops twice. How many texts does Alice get?
 
 # %%
 from langgraph.types import RetryPolicy

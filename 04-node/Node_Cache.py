@@ -131,7 +131,8 @@ def clock_at(seconds: int) -> Iterator[None]:
 
 
 # %% [markdown]
-# **Predict:** with `ttl=8`, Alice asks at 0, 7, 9 and 16 seconds. Which of the four are hits?
+# **Predict:** with `ttl=8`, Alice asks the same question at 0, 7, 9 and 16 seconds. Which of the
+# four are cache hits?
 
 # %%
 graph = desk(CachePolicy(key_func=by_order, ttl=8), InMemoryCache())
@@ -151,9 +152,10 @@ assert outcomes == {0: "miss", 7: "hit", 9: "miss", 16: "hit"}
 # ## Two customers
 #
 # Customers rarely quote an order id. So the next version takes the signed-in customer from the
-# run's [context](Node_Parameters.ipynb), and looks up their latest order. It has the default key.
+# run's [context](Node_Parameters.ipynb), and looks up their latest order.
 #
-# **Predict:** Alice asks "Where is my parcel?", and then Bob does. What is Bob told?
+# **Predict:** a node reads the customer from the context, and is cached with the default key.
+# Alice asks "Where is my parcel?", and then Bob does. What is Bob told?
 
 # %%
 from dataclasses import dataclass

@@ -111,10 +111,11 @@ assert waits_for(RetryPolicy(jitter=False)) == [0.5, 1]
 assert waits_for(RetryPolicy(jitter=False, max_attempts=12))[-3:] == [128, 128, 128]
 
 # %% [markdown]
-# Three attempts have two waits between them. Now a more patient policy: six attempts, a first wait
-# of 1 second and a factor of 3. We run it as it is, and again with a ceiling of `max_interval=10`.
+# Three attempts have two waits between them. Now a more patient policy, which we run with and
+# without a ceiling on the wait.
 #
-# **Predict:** with the ceiling, how many waits are there, and how long is the last?
+# **Predict:** a policy has six attempts, a first wait of 1 second, a factor of 3 and
+# `max_interval=10`. If every attempt fails, how many waits are there, and how long is the last?
 
 # %%
 patient = RetryPolicy(max_attempts=6, initial_interval=1, backoff_factor=3, jitter=False)
@@ -174,8 +175,8 @@ def attempts(policy: RetryPolicy, error: Exception) -> int:
 
 
 # %% [markdown]
-# **Predict:** which of these six would you try again? Compare your list with LangGraph's, where 3
-# attempts means retried and 1 means not.
+# **Predict:** which errors in `failures` and `bugs` would you try again? Compare your list with
+# that of LangGraph's default rule, where 3 attempts means retried and 1 means not.
 
 # %%
 counts = {type(error).__name__: attempts(quick, error) for error in failures + bugs}

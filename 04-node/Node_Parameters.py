@@ -1,18 +1,17 @@
 # %% [markdown]
 # # What a node is given
 #
-# The desk serves a marketplace of two shops, `teahouse` and `bikeshop`. In [the last
-# lesson](DefNode.ipynb), `partial` gave each a graph of its own, but we would rather compile one
-# graph and say, for each run, which shop is asking. A shop comes with its order book and a secret
-# key for the courier, and each run has a request id that belongs in the log. **How do these reach a
-# node?**
+# The desk serves two shops, `teahouse` and `bikeshop`, and we want one compiled graph for both.
+# Each shop has its own order book and a secret key for the courier. Each run has a request id that
+# belongs in the log. **How do the shop and the request id reach a node?**
 #
 # ## Everything in the state
 #
-# The only way in that we know is the state, so we put the shop there. The web page gets whatever
-# `invoke` returns.
+# In [the last lesson](DefNode.ipynb), `partial` needed a graph for each shop. The only way that we
+# know to pass something to one run is the state, so we put the shop there.
 #
-# **Predict:** the node returns only `parcel`. What does the web page get?
+# **Predict:** the shop goes in with the state, and the node returns only `parcel`. A web page gets
+# whatever `invoke` returns. What does the page get?
 
 # %%
 from collections.abc import Callable
@@ -140,7 +139,7 @@ assert log == ["req-7 ['chat'] step 1"]
 #
 # `runtime` was the second parameter of `find_parcel` and the third of `find_and_log`, and both
 # worked. LangGraph reads a node's signature and supplies what it asks for. This is called
-# **injection**. Here are two nodes with all the right types, each with one parameter renamed.
+# **injection**. Here are two nodes with all the right types.
 
 
 # %%
@@ -153,7 +152,8 @@ def renamed_runtime(state: Ticket, rt: Runtime[Shop]) -> Ticket:
 
 
 # %% [markdown]
-# **Predict:** does either of them run?
+# **Predict:** one node calls its state `ticket`, and the other calls its runtime `rt`. Does either
+# node run?
 
 # %%
 result = desk(renamed_state).invoke({"order_id": "A1001"}, context=teahouse)

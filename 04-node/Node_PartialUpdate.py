@@ -53,8 +53,8 @@ def pay_whole(state: Refund) -> Refund:
 
 
 # %% [markdown]
-# **Predict:** `history` starts with one line and has the reducer `operator.add`. How many lines
-# does it end with?
+# **Predict:** `history` starts with one line and has the reducer `operator.add`. Two nodes each
+# return the whole history plus one new line. How many lines are there at the end?
 
 # %%
 run = trace(refund_desk(price_whole, pay_whole), new_ticket())
@@ -64,9 +64,10 @@ assert run.state_after(1)["history"] == ["opened", "opened", "priced"]
 assert run.result["history"] == ["opened", "opened", "priced"] * 2 + ["paid"]
 
 # %% [markdown]
-# Seven. What a node returns is not the new state. It is a set of writes, one for each key, and each
-# write goes through that key's reducer. `price` wrote `["opened", "priced"]`, and the reducer added
-# that to the `["opened"]` it already had. Then `pay` doubled the list again.
+# Seven. What a node returns is not the new state. It is a set of writes, one for each key, and
+# each write goes through that key's reducer. `price` wrote `["opened", "priced"]`, and the reducer
+# added that to the `["opened"]` it already had. Then `pay` doubled the list again. `trace` knows
+# this mistake, and reports a "Finding" for each of the two nodes.
 #
 # Return the new line and nothing else. Keys that you leave out keep their values.
 

@@ -69,7 +69,8 @@ async def ask_blocking(state: Ticket) -> Ticket:
 
 
 # %% [markdown]
-# **Predict:** this node takes four times its limit. Is it stopped?
+# **Predict:** `ask_blocking` is async, and takes four times its limit of 0.05 seconds. Is it
+# stopped before its last line?
 
 # %%
 calls = []
@@ -111,11 +112,10 @@ assert calls == ["started"]
 #
 # ## With retries
 #
-# An error is something that a [retry policy](Node_ExpErrRetry.ipynb) can act on. We allow two
-# attempts, and leave `retry_on` at its default.
+# An error is something that a [retry policy](Node_ExpErrRetry.ipynb) can act on.
 #
-# **Predict:** the first attempt uses up the whole time limit, and ends in a `NodeTimeoutError`. Is
-# there a second?
+# **Predict:** the policy allows two attempts, with the default `retry_on`. The first attempt uses
+# up the whole time limit, and ends in a `NodeTimeoutError`. Is there a second attempt?
 
 # %%
 from langgraph.types import RetryPolicy

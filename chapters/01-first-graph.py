@@ -7,13 +7,14 @@
 #
 # **Time:** about 25 minutes.
 #
-# Alice writes to the support desk of an online shop: "Where is my order A1001?" To answer, the desk
-# must find the order id in her question, look the order up and write a reply.
+# This course builds the support desk of an online shop. The desk will grow until it runs checks
+# side by side, tries again when a service fails, and waits for a person to approve a refund.
+# LangGraph is a library that does those things for you. We start with a job so small that three
+# function calls would do.
 #
-# Three function calls would do that. But this desk will grow through the course, until it runs
-# checks side by side, tries again when a service fails, and waits for a person to approve a refund.
-# LangGraph is a library that does those things for you, provided that you give it the pieces of
-# work and their order separately, as a **graph**. **What does the desk look like as a graph?**
+# Alice writes to the support desk: "Where is my order A1001?" To answer, the desk must find the
+# order id in her question, look the order up and write a reply. LangGraph takes the pieces of work
+# and their order separately, as a **graph**. **What does the desk look like as a graph?**
 #
 # In the notebook, run each cell with Shift+Enter, from the top down.
 #
@@ -92,8 +93,11 @@ draw(desk)
 #
 # No node has run yet. **`invoke`** runs the graph once, on the starting state that you give it.
 #
-# **Predict:** the last node returns only `reply`. Which keys will the result have? Decide before
-# you read on, here and wherever you see "Predict". A wrong guess shows you what to read closely.
+# Wherever you see "Predict", decide on your answer before you read on. A wrong guess shows you
+# what to read closely.
+#
+# **Predict:** the run starts with `question`, and its last node returns only `reply`. Which keys
+# will the result have?
 
 # %%
 result = desk.invoke({"question": "Where is my order A1001?"})
@@ -115,9 +119,7 @@ assert result["reply"] == "Order A1001 is shipped."
 #
 # `invoke` shows only the end. The helper `trace` runs the graph in the same way and keeps a record
 # of each **step**. `run.show()` gives the starting state, then the node of each step and what it
-# wrote. A notebook adds the column "Changes to the state". A terminal adds a `(changed)` line only
-# where the change differs from what was written, which first happens in chapter 2. `run.path` lists
-# the nodes that ran.
+# wrote. `run.path` lists the nodes that ran, and `run.state_after(1)` is the state after step 1.
 
 # %%
 from graphcourse import trace
@@ -166,7 +168,8 @@ def assign_reply(state: Ticket) -> None:
 
 
 # %% [markdown]
-# **Predict:** does Alice get her reply, an error, or neither?
+# **Predict:** the last node assigns to `state["reply"]` and returns nothing. Does Alice get her
+# reply, an error, or neither?
 
 # %%
 from_alice: Ticket = {"question": "Where is my order A1001?"}
@@ -304,8 +307,8 @@ def ask_model(state: Ticket) -> Ticket:
 
 
 # %% [markdown]
-# **Predict:** by the time it runs, `look_up` has put the status in the state. And a moment ago we
-# told this very model that A1001 is shipped. Can it tell Alice?
+# **Predict:** `look_up` puts the status in the state before `ask_model` runs. In an earlier call,
+# we also told the same model that A1001 is shipped. Can the model tell Alice the status?
 
 # %%
 sent.clear()
@@ -345,14 +348,13 @@ assert result["status"] in messages_for(result)[0].text
 # the model is left only the wording. The assert checks what we send and not what comes back, since
 # a real model may word its answer differently each time.
 #
-# **Try it:** in the last cell, replace `from_alice` with `{"question": "Where is A1002?"}`. Then
+# **Try it:** in the cell above, replace `from_alice` with `{"question": "Where is A1002?"}`. Then
 # ask for a poem about A1002. If you are on the stand-in, that is where its rules end.
 #
 # ## How to use this course
 #
 # - **Run the cells in order.** Later cells use names from earlier ones. If a page gets into a
 #   muddle, choose *Kernel*, then *Restart Kernel and Run All Cells*.
-# - **Predict first.** The saved output is already on the page, so stop at the question.
 # - **Edit freely.** `python start.py` opens your own copy of the course. An assert that fails after
 #   an edit has found something that your change made different.
 # - **Use a terminal if you prefer.** Every page is also a Python script, with text in place of the

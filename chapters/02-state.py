@@ -18,6 +18,9 @@
 # has. This chapter keeps the wiring fixed and changes the schema, so we write the wiring once.
 # `add_sequence` is short for adding each node, with an edge from each to the next. It takes
 # functions, or `(name, function)` pairs if you want to choose the names.
+#
+# The edge to `END` is optional, since a run also stops at a node that has no edge out. The review
+# questions and exercises often leave it out.
 
 # %%
 from collections.abc import Callable
@@ -69,8 +72,9 @@ run.show()
 assert run.result["notes"] == ["arrived broken"]
 
 # %% [markdown]
-# One. By default an update **replaces** the value of a key, and a list is no exception. That suits
-# an order's status, where only the latest value matters. Notes need another rule.
+# One, as the final state in `run.result` shows. By default an update **replaces** the value of a
+# key, and a list is no exception. That suits an order's status, where only the latest value
+# matters. Notes need another rule.
 #
 # ## Reducers
 #
@@ -99,15 +103,14 @@ assert run.result["notes"] == ["wants a refund", "paid by card", "arrived broken
 
 # %% [markdown]
 # The nodes are the same as before. Each returns only its own note, in a list, and the schema
-# decides what happens to it.
+# decides what happens to it. The trace shows both: what the node wrote, and how the state changed.
 #
 # You can write a reducer yourself, as a function of two arguments, and each key has its own.
-# Suppose that any node may raise a ticket's urgency, but none may lower it. LangGraph refuses the
-# built-in `max`, because it cannot read its parameters, so we wrap it. Our version prints its
+# Suppose that any node may raise a ticket's urgency, but none may lower it. Our reducer prints its
 # arguments, so you can watch LangGraph call it.
 #
-# **Predict:** the ticket comes in with urgency 1. Two nodes write 3, then 2. What is it at the end,
-# and how often is the reducer called?
+# **Predict:** the ticket comes in with urgency 1. Two nodes write 3, then 2. What is the urgency
+# at the end, and how often is `keep_highest` called?
 
 
 # %%
@@ -138,11 +141,25 @@ assert result == {"urgency": 3}
 # It is 3. The reducer was called three times for two nodes, because your input is an update too. A
 # key with a reducer starts from the empty value of its type: `0` for an `int`, `[]` for a list.
 #
+# The built-in `max` would be shorter, but LangGraph inspects a reducer's parameters and cannot
+# read those of `max`. Wrap it in a function, as we did.
+
+
+# %%
+class RatedByMax(TypedDict):
+    urgency: Annotated[int, max]
+
+
+with expect_error(ValueError, "no signature found"):
+    StateGraph(RatedByMax)
+
+# %% [markdown]
 # ## Clearing the notes
 #
-# When the ticket is closed, its working notes should go. A last node writes an empty list.
+# When the ticket is closed, its working notes should go.
 #
-# **Predict:** how many notes are left?
+# **Predict:** `notes` has the reducer `operator.add`. Two checks write a note each, and then
+# `close_ticket` writes an empty list. How many notes are left?
 
 
 # %%
@@ -205,7 +222,8 @@ class ListChat(TypedDict):
 
 
 # %% [markdown]
-# **Predict:** is the card number still in the state after the run?
+# **Predict:** `hide_card` returns a cleaned message with the original's id, and the reducer is
+# `operator.add`. Is the card number still in the state after the run?
 
 # %%
 request = HumanMessage("Refund my card 4000123412341234.", id="first")
@@ -265,10 +283,10 @@ assert result["messages"][0].text == "Use ****."
 # %% [markdown]
 # ## Three kinds of schema
 #
-# Bob returns two cups at 6 euros each. The quantity comes from a web form, which sends text.
+# Bob returns two cups. The quantity comes from a web form, which sends text.
 #
-# **Predict:** the schema says `quantity: int` and the input holds `"2"`. Do we get an error, a
-# refund of 12, or something else?
+# **Predict:** cups cost 6 euros each. The schema says `quantity: int`, and the input holds `"2"`.
+# Do we get an error, a refund of 12, or something else?
 
 
 # %%
@@ -351,7 +369,8 @@ with expect_error(ValidationError, "greater than 0"):
 # LangGraph stores the values as they were written. Just before a node runs, it builds a
 # `CheckedRefund` from them for that node, and this is when Pydantic converts and checks.
 #
-# **Predict:** the last node takes a fee of 10 euros off a refund of 6. Does `ge=0` catch it?
+# **Predict:** the last node takes a fee of 10 euros off a refund of 6. Does the rule `ge=0` on
+# `amount` catch the negative result?
 
 
 # %%
@@ -439,7 +458,8 @@ assert small == {"reply": "Refunded."}
 # %% [markdown]
 # The forged `approved` was dropped without an error, while the one that `review` wrote for the
 # small claim reached `answer`. The output schema only trims the result. The note is still written,
-# and code that watches the run can read it.
+# and code that watches the run can read it. Here `writes_of` lists the updates that a node
+# returned.
 
 # %%
 written = trace(desk, form).writes_of("review")
@@ -482,7 +502,7 @@ assert result["reply"] == "We will look into it."
 # | To replace, once, a value that has a reducer | `Overwrite(value)` |
 # | The simplest schema | `TypedDict`, the usual choice in this course |
 # | Defaults, and `state.key` | A dataclass |
-# | Values checked before each node | A Pydantic model |
+# | Values checked before each node | A Pydantic `BaseModel` |
 # | To limit what a caller sets or gets back | `input_schema=` and `output_schema=` |
 
 # %% [markdown] tags=["quiz"]

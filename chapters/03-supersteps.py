@@ -81,8 +81,9 @@ desk = builder.compile()
 draw(desk)
 
 # %% [markdown]
-# **Predict:** the bank answers first. Does `write_reply` start then, with the parcel still unknown?
-# How many steps does the run take?
+# **Predict:** both checks have an edge from `START` and an edge to `write_reply`. The bank answers
+# first. Does `write_reply` start then, with the parcel still unknown? How many steps does the run
+# take?
 
 # %%
 run = trace(desk, {})
@@ -135,11 +136,11 @@ def send_receipt(state: Ticket) -> Ticket:
 
 
 # %% [markdown]
-# `send_receipt` has nothing to change, so it returns an empty update. From here on we leave out the
-# edges to `END`: a branch also stops at a node that has no edge out.
+# `send_receipt` has nothing to change, so it returns an empty update. The rest of this chapter
+# leaves out the edges to `END`.
 #
-# **Predict:** the bank answers at once and the courier takes a second. Is the receipt sent before
-# or after the courier answers?
+# **Predict:** the bank answers at once and the courier takes a second. `send_receipt` follows only
+# the bank. Is the receipt sent before or after the courier answers?
 
 # %%
 builder = StateGraph(Ticket)
@@ -213,8 +214,8 @@ builder.add_edge(START, "price_refund")
 hasty = builder.compile()
 
 # %% [markdown]
-# **Predict:** `inspect_item` has long finished when `price_refund` reads `state["damaged"]`. Does
-# Chen get 30 euros or 35?
+# **Predict:** the run starts with `damaged` false. `inspect_item` has long finished when
+# `price_refund`, in the same step, reads `state["damaged"]`. Does Chen get 30 euros or 35?
 
 # %%
 run = trace(hasty, {"damaged": False})
@@ -312,8 +313,8 @@ def parcel_check(state: dict) -> dict:
 
 
 # %% [markdown]
-# **Predict:** in chapter 2, with no reducer, the later of two writes replaced the earlier. What
-# happens when both come in one step?
+# **Predict:** with no reducer, a write replaces the one from an earlier step. What happens when
+# two nodes write `findings` in the same step?
 
 # %%
 from langgraph.errors import InvalidUpdateError
@@ -354,10 +355,10 @@ assert sorted(findings) == ["lost", "paid"]
 # %% [markdown]
 # ## The order of merging
 #
-# Now some code has to read that list. `payment_check` was added to the graph first and it finishes
-# first, so its author writes `payment, parcel = findings`.
+# Now some code has to read that list, and its author writes `payment, parcel = findings`.
 #
-# **Predict:** does `payment` hold `"paid"`?
+# **Predict:** `payment_check` was added to the graph before `parcel_check`, and it finishes first.
+# After `payment, parcel = findings`, does `payment` hold `"paid"`?
 
 # %%
 payment, parcel = findings

@@ -1,9 +1,8 @@
 # %% [markdown]
 # # Nodes
 #
-# So far every node has been a quick function that always works. Real ones call services that are
-# slow, cost money and fail. This chapter is about writing such nodes, and about what LangGraph can
-# do around them.
+# Real nodes call services that are slow, cost money and fail. This chapter is about writing such
+# nodes, and about what LangGraph can do around them.
 #
 # **You will learn** to write sync and async nodes, to pass them what does not belong in the state,
 # to return the right update, and to add a cache, retries, a time limit and an error handler.
@@ -106,9 +105,10 @@ assert first.attempts_of("find_parcel") == 1
 assert first.result["reply"] == "Your parcel is in Lyon."
 
 # %% [markdown]
-# Only the node that failed was repeated. Now Alice asks again.
+# Only the node that failed was repeated.
 #
-# **Predict:** how many calls are on the courier's bill after both questions?
+# **Predict:** Alice's first question met one dropped call, which was retried. Now she asks the
+# same again. How many calls are on the courier's bill after both questions?
 
 # %%
 second = trace(graph, {"order_id": "A1001"})
@@ -146,6 +146,7 @@ assert len(calls) == 2
 # | Needs something fixed at build time | `functools.partial` | 1 |
 # | Needs something that varies by run | `runtime.context` | 2 |
 # | Needs the run's tags or metadata | `config` | 2 |
+# | Adds to a list that has a reducer | An update with only the new items | 3 |
 # | Repeats a costly lookup | `cache_policy` and `compile(cache=)` | 4 |
 # | Fails now and then | `retry_policy` | 5 |
 # | May never answer | `timeout` | 6 |

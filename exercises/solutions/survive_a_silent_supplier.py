@@ -15,6 +15,8 @@ Finish `build_graph(main, backup)`. The graph's input is `item`, and every run m
 
 For example, if the main supplier is silent and the backup says 9, {"item": "kettle"} ends with
 "reply": "kettle: 9 days", and each supplier has been asked once.
+
+One thing that the lesson did not show: `goto` can name a node that no edge leads to.
 """
 
 # solution:
