@@ -38,8 +38,7 @@ def hold(state: Refund) -> Refund:
 # %% [markdown]
 # ## A function that chooses
 #
-# A **router** is a function that reads the state and says which way to go. This one answers a
-# yes-or-no question. It needs no graph, so you can test it by calling it.
+# Our **router** answers a yes-or-no question. It needs no graph, so you can test it by calling it.
 
 
 # %%
@@ -91,7 +90,7 @@ assert run.result["held"] == run.result["paid"] == 180
 # %% [markdown]
 # Both. The router chose `hold`, as it should. But a plain edge is followed every time, and a
 # conditional edge from the same node does not replace it. **Edges add up.** The money has gone
-# before anyone has reviewed it.
+# before anyone has reviewed it, and the trace's finding names the edge to blame.
 #
 # ## Let the router decide alone
 #
@@ -127,7 +126,8 @@ assert bob.steps == [["look_up"], ["hold"]]
 # The person who reviews a refund would like to know why it was held. The router knows why, so have
 # it leave a note: `state["reason"] = "over 50 euros"`.
 #
-# **Predict:** will the note be in Bob's result?
+# **Predict:** the router assigns to `state["reason"]` when a refund is over 50 euros. Bob's is
+# 180. Will `reason` be in his result?
 
 
 # %%

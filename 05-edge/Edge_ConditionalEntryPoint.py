@@ -1,9 +1,10 @@
 # %% [markdown]
 # # Choosing the first node
 #
-# Many messages in the shop's chat window say only "Hello" or "Thanks, bye". A set sentence
-# answers those, and only a real question is worth a call to the model. So there are three nodes,
-# and none of them should always go first. **Can a graph choose before it has run any node?**
+# Many messages in the shop's chat window say only "Hello" or "Thanks, bye". A set sentence answers
+# those, and only a real question is worth a call to the model. So the desk has a node for
+# greetings, one for farewells and one for questions, and none of them should always go first.
+# **Can a graph choose before it has run any node?**
 
 # %%
 import re
@@ -95,7 +96,8 @@ assert run.steps == [["split"], ["greet"]]
 # A conditional edge may begin at `START`. This is called a **conditional entry point**. Drop
 # `split`, and move the router there.
 #
-# **Predict:** the message is "Hello!" again, and the router is still `by_words`. What happens?
+# **Predict:** `split` is gone, and the router `by_words` now follows `START`. What happens to the
+# message "Hello!"?
 
 # %%
 builder = desk()

@@ -70,8 +70,8 @@ assert run.path == ["open_ticket", "delivery"]
 # Then the form is redesigned, and starts to send `delivry`. A misspelt name in a plain edge
 # [fails at compile](Edge_Normal.ipynb), but this one does not exist until the graph runs.
 #
-# **Predict:** does `invoke` raise an error, send the ticket to some team, or return as if all were
-# well?
+# **Predict:** the router returns `delivry`. No node has that name, and the edge has no mapping.
+# Does `invoke` raise an error, send the ticket to some team, or return as if all were well?
 
 # %%
 from unittest import TestCase
@@ -133,7 +133,8 @@ with expect_error(ValueError, "unknown target 'biling'"):
 # The form gains two topics. The accountant takes `refund`, and `spam` needs nobody. A router can
 # return `END` to run no further node, so try that for spam.
 #
-# **Predict:** the mapping is still `TEAMS`. Does a spam ticket's run end normally?
+# **Predict:** the router returns `END` for spam, and the mapping is still `TEAMS`. Does a spam
+# ticket's run end normally?
 
 
 # %%

@@ -80,7 +80,8 @@ builder.set_entry_point("tidy")
 two_entries = builder.compile()
 
 # %% [markdown]
-# **Predict:** Chen types ` 7 mill lane`. What ends up in `saved`?
+# **Predict:** the entry point was set to `save`, and then to `tidy`. Chen types ` 7 mill lane`.
+# What ends up in the list `saved`?
 
 # %%
 run = trace(two_entries, {"address": " 7 mill lane"})
@@ -117,7 +118,7 @@ assert run.result["saved"] == ["7 Mill Lane"]
 # For a bulk import of addresses, the shop wants no confirmations. Take your colleague's graph and
 # call `set_finish_point("save")`.
 #
-# **Predict:** does `confirm` run?
+# **Predict:** `save` is now a finish point. Does `confirm` run?
 
 # %%
 builder = inherited()

@@ -2,8 +2,8 @@
 # # Joining branches
 #
 # Before a shop approves a refund it checks the payment and the parcel. The checks do not depend on
-# each other, so they run side by side. But the parcel takes two steps (find it, inspect it) and the
-# payment takes one. **When does `approve` run?**
+# each other, so they run side by side. But the parcel takes two steps (find it, inspect it) and
+# the payment takes one. **How do you approve the refund once, after both checks?**
 
 # %%
 import operator
@@ -66,7 +66,8 @@ separate = builder.compile()
 draw(separate)
 
 # %% [markdown]
-# **Predict:** how many refunds does the customer get?
+# **Predict:** each branch has its own edge to `approve`, and each run of `approve` pays a refund.
+# How many refunds does the customer get?
 
 # %%
 run = trace(separate, {"done": []})
@@ -76,9 +77,9 @@ assert run.steps_of("approve") == [2, 3]
 assert run.steps_of("inspect_parcel") == [2]
 
 # %% [markdown]
-# Two, and the first goes out in step 2, while the parcel is still being inspected. An edge does not
-# mean "wait for me". It means "when I finish, run that node in the next step", and each of the two
-# edges did just that.
+# Two, and the first goes out in step 2, while the parcel is still being inspected. An edge does
+# not mean "wait for me". It means "when I finish, run that node in the next step", and each of the
+# two edges did just that. The trace's finding names two fixes, and we will try both.
 #
 # The mistake is easy to miss, because branches of equal length hide it. Here is the desk before
 # parcels were inspected. Both edges ask for the same step, so `approve` runs once. It breaks on the
@@ -144,7 +145,8 @@ builder.add_edge(["check_payment", "inspect_parcel"], "approve")
 optional = builder.compile()
 
 # %% [markdown]
-# **Predict:** Chen returns a gift card. How many refunds go out?
+# **Predict:** Chen returns a gift card, which has no parcel. A list edge leads from both branches
+# to `approve`. How many refunds go out?
 
 # %%
 run = trace(optional, {"item": "gift card"})
@@ -154,8 +156,9 @@ assert run.error is None
 assert run.path == ["check_payment"]
 
 # %% [markdown]
-# None, and there is no error. The list edge was still waiting for `inspect_parcel` when the graph
-# ran out of nodes to run. It does not know that a router skipped that branch.
+# None, and there is no error. As the trace's finding says, the list edge was still waiting for
+# `inspect_parcel` when the graph ran out of nodes to run. It does not know that a router skipped
+# that branch.
 #
 # ## Wait until nothing else is running
 #

@@ -70,7 +70,8 @@ assert run.path == ["shorten", "shorten", "send"]
 # with recursion in Python: it limits the number of steps in one run. The default is 10,007, so we
 # set our own, of 10.
 #
-# **Predict:** the first sentence of Bob's notice has 68 characters. How does this run end?
+# **Predict:** a notice may have 60 characters, and the first sentence of Bob's has 68. How does
+# his run end?
 
 # %%
 from langgraph.errors import GraphRecursionError
@@ -125,7 +126,7 @@ assert run.path == ["shorten", "shorten", "shorten", "hand_over"]
 # Keep the limit as a backstop, for the day when a bug breaks an exit. To choose it, count the steps
 # of the longest run that you intend. Here that is Bob's: three attempts and the hand-over.
 #
-# **Predict:** is a limit of 4 enough for a run of four steps?
+# **Predict:** Bob's run takes four steps. Is a `recursion_limit` of 4 enough?
 
 # %%
 tight = trace(two_exits, {"draft": FOR_BOB}, {"recursion_limit": 4})
@@ -149,8 +150,8 @@ assert enough.error is None
 #
 # The limit belongs to the caller, who may allow fewer steps than your attempts need. A state key
 # annotated with `RemainingSteps` lets the graph see the end coming. LangGraph fills it in with the
-# limit minus the number of the current step; you never write it. Read it in step 1, with a
-# limit of 10 and with none given.
+# limit minus the number of the current step; you never write it. The node below reads it in step
+# 1: once with a limit of 10, and once with the default.
 
 # %%
 from langgraph.managed import RemainingSteps

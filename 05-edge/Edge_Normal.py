@@ -69,7 +69,8 @@ assert run.result["reply"] == "Order A1001 comes to 29 euros."
 # %% [markdown]
 # ## A misspelt edge
 #
-# Wire it again, with a slip of the finger in the last name.
+# Wire it again, with a slip of the finger in the last name. `edges` holds what the builder has so
+# far, with `START` and `END` as the strings that they really are.
 
 # %%
 misspelt = three_nodes()
@@ -78,7 +79,8 @@ misspelt.add_edge("add_postage", "write_replay")
 print(*sorted(misspelt.edges), sep="\n")
 
 # %% [markdown]
-# **Predict:** `add_edge` raised no error. Does `compile` notice, or `invoke`, or neither?
+# **Predict:** an edge leads to `write_replay`, and no node has that name. `add_edge` raised no
+# error. Does `compile` notice, or `invoke`, or neither?
 
 # %%
 with expect_error(ValueError, "unknown node `write_replay`"):
@@ -98,7 +100,8 @@ broken.add_edge("look_up", "add_postage")
 print(*sorted(broken.edges), sep="\n")
 
 # %% [markdown]
-# **Predict:** does `compile` notice, or `invoke`, or neither?
+# **Predict:** no edge leads from `add_postage` to `write_reply`. Does `compile` notice, or
+# `invoke`, or neither?
 
 # %%
 run = trace(broken.compile(), {"order_id": "A1001"})
@@ -110,7 +113,8 @@ assert run.result == {"order_id": "A1001", "price": 24, "total": 29}
 # %% [markdown]
 # Neither, and Alice gets no reply. `compile` does not mind a node that cannot be reached. A run is
 # over when no node is due, whether or not it has come to `END`, so after two steps the graph
-# returned what it had.
+# returned what it had. The finding under the trace comes from this course's helper. LangGraph
+# itself says nothing.
 #
 # ## Leave no edge to forget
 #

@@ -42,8 +42,8 @@ TOOLS = [find_order, track_parcel]
 # stand-in picks a tool by matching words. Its messages have the real form, but its choices say
 # nothing about how well a real model chooses. If you use a real one, it must support tools.)
 #
-# **Predict:** we send Alice's question to a model with these two tools. Does its reply say where
-# her order is?
+# **Predict:** we send Alice's question to a model that has the tools `find_order` and
+# `track_parcel`. Does its reply say where her order is?
 
 # %%
 question = HumanMessage("Where is order A1001?")
@@ -64,7 +64,7 @@ assert "P77" not in reply.text
 #
 # One node calls the model. The other runs the tool calls in the model's last message, of which
 # there may be several. It puts each result in a **`ToolMessage`**, with the id of the call that it
-# answers.
+# answers. Every call needs such an answer before the model is called again.
 
 
 # %%
@@ -111,7 +111,8 @@ builder.add_conditional_edges("model", wants_tools, {True: "tools", False: END})
 one_way = builder.compile()
 
 # %% [markdown]
-# **Predict:** the desk sends Alice the last message of the result. Who wrote that message?
+# **Predict:** the model asks for `find_order`, and when the run ends the desk sends Alice the last
+# message. Who wrote that message?
 
 # %%
 result = one_way.invoke({"messages": [question]})
@@ -162,8 +163,8 @@ assert run.result["messages"][-1].type == "ai"
 # we fix the replies with a `script`, in which a `Call` is a tool call. A model with a script is
 # always the stand-in, even if you have chosen a real one. The tools still run for real.
 #
-# **Predict:** the model calls `find_order`, then `track_parcel`, then answers. How many steps is
-# that? And a run in which it needs no tool?
+# **Predict:** the model calls `find_order`, then `track_parcel`, then answers. How many steps does
+# that take? How many does a run with no tool call take?
 
 # %%
 two_rounds = [
@@ -197,7 +198,8 @@ with expect_error(GraphRecursionError, "Recursion limit of 8"):
     make_agent(stubborn).invoke({"messages": [HumanMessage("Where is order A9999?")]})
 
 # %% [markdown]
-# The backstop held. Giving this loop its second exit is the exercise below.
+# The backstop held, but the customer has no answer. You will give this loop its second exit under
+# "Try it".
 #
 # ## The ready-made parts
 #

@@ -65,8 +65,7 @@ with expect_error(ValueError, "thread_id"):
 # %% [markdown]
 # One graph serves every customer, so it has to be told whose state to load. A **thread** is one
 # conversation's series of checkpoints, and has nothing to do with Python's threads. You choose its
-# name, and pass it as `thread_id` under `configurable`, the part of the config for settings that
-# the graph's own parts read.
+# name, and pass it as `thread_id` in the config, under `configurable`.
 #
 # **Predict:** Alice and Bob each have a thread. She returns the teapot, he returns a bell, and then
 # she adds the cups. What is in her second offer?
@@ -116,8 +115,8 @@ assert [checkpoint.next for checkpoint in reversed(history)] == one_run * 2
 # A checkpoint holds all that is needed to carry on, and its `config` points at it. Run the graph
 # with that config and `None` as the input, which means "nothing new, go on from here".
 #
-# **Predict:** take the checkpoint just before the latest offer, and raise the teapot's price from
-# 30 to 50. Is the offer now 42 euros or 62?
+# **Predict:** the latest offer was 42 euros. We raise the teapot's price from 30 to 50, and go on
+# from the checkpoint just before `make_offer`. Is the offer now 42 euros or 62?
 
 # %%
 before_offer = next(checkpoint for checkpoint in history if checkpoint.next == ("make_offer",))

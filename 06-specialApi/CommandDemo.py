@@ -7,8 +7,9 @@
 #
 # ## Return a Command
 #
-# A node may return a **Command** in place of a dictionary. Its `update` is that dictionary, and
-# goes through the reducers as usual. Its `goto` names the node to run in the next step.
+# In chapter 4 an error handler returned a **Command**. Any node may return one in place of a
+# dictionary. Its `update` is that dictionary, and goes through the reducers as usual. Its `goto`
+# names the node to run in the next step.
 
 # %%
 from collections.abc import Callable
@@ -59,7 +60,8 @@ assert "pay" in [edge.target for edge in claims(check).get_graph().edges]
 # come from its return annotation, where `"__end__"` is the value of `END`. Where you cannot
 # annotate, list the targets with `add_node(..., destinations=(...))`.
 #
-# **Predict:** keep the annotation, and misspell the `goto` as `"pya"`. Is there an error?
+# **Predict:** the annotation says `"pay"`, but the `goto` is misspelt as `"pya"`. Is there an
+# error?
 
 # %%
 from unittest import TestCase
@@ -150,7 +152,8 @@ def desk(decide: Callable) -> StateGraph:
 # The desk once handled only refunds, and still has a plain edge from `decision_agent` to `refunds`.
 # Run it with that edge, and note each `goto` on the way.
 #
-# **Predict:** Bob only asks where his parcel is. Does he get a refund?
+# **Predict:** Bob only asks where his parcel is, so the first `goto` is `parcels`. A plain edge
+# also leads from `decision_agent` to `refunds`. Does he get a refund?
 
 # %%
 from langgraph.errors import GraphRecursionError
@@ -204,7 +207,8 @@ assert [run.state_after(step)["task_completed"] for step in (1, 3, 5)] == [False
 assert "refunds" not in trace(graph, bob).path
 
 # %% [markdown]
-# Each hand-over wrote three keys and chose the next node, and Bob no longer gets a refund.
+# Each hand-over wrote three keys and chose the next node. The last assert sends Bob through again,
+# and he no longer gets a refund.
 #
 # ## Command or conditional edge?
 #
@@ -223,10 +227,11 @@ def route(state: Ticket) -> Literal["parcels", "refunds", "__end__"]:
 
 builder = desk(only_write)
 builder.add_conditional_edges("decision_agent", route)
-with_router = builder.compile()
-draw(with_router)
+with_router = trace(builder.compile(), alice)
+print("Command:", run.path)
+print("router: ", with_router.path)
 
-assert trace(with_router, alice).steps == run.steps
+assert with_router.steps == run.steps
 
 # %% [markdown]
 # The steps are the same, so choose by what is easier to read and change.

@@ -82,7 +82,8 @@ assert graph.get_state(thread).next == ("email_and_ask",)
 # To **resume**, run the same thread with `Command(resume=answer)` as the input. This time
 # `interrupt` does not stop the run. It returns the answer.
 #
-# **Predict:** the manager approves. How many emails has she had by the end?
+# **Predict:** the run has paused in `email_and_ask`, and the manager approves. How many emails has
+# she had by the end?
 
 # %%
 done = graph.invoke(Command(resume=True), thread, version="v2")
@@ -127,13 +128,15 @@ assert second.path == ["ask", "settle"]
 assert len(outbox) == 1
 
 # %% [markdown]
-# `ask` is still in both runs, but now it does nothing that matters twice.
+# `ask` is still in both runs, but now it does nothing that matters twice. (Each trace numbers its
+# own steps from 1.)
 #
 # ## An answer from a form
 #
 # The answer comes from outside your program, perhaps from a form.
 #
-# **Predict:** the manager refuses, and the form sends the text `"rejected"`. How much is paid?
+# **Predict:** the manager refuses a refund of 400 euros, and her form sends the text `"rejected"`
+# as the answer. How much is paid?
 
 # %%
 graph = desk(email, ask, settle)

@@ -1,11 +1,10 @@
 # %% [markdown]
 # # Keys, databases and saved state
 #
-# In [chapter 4](../04-node/Node_Parameters.ipynb) you moved a shop from the state to the context,
-# to keep its secret out of the result. Now the teahouse and the bikeshop each bring a real
-# database, a choice of model and a key for the courier's API, and the desk is about to start saving
-# its conversations. A colleague would keep all three in the state, and hide them with an output
-# schema. **What goes wrong once the state is saved?**
+# The teahouse and the bikeshop each have a database, a choice of model and an API key, which is
+# their password for the courier's service. A colleague would keep all three in the state, and hide
+# them from the result with an output schema. But the desk is about to start saving its
+# conversations. **What goes wrong once the state is saved?**
 
 # %%
 import sqlite3
@@ -13,7 +12,7 @@ from typing import TypedDict
 
 from langgraph.graph import START, StateGraph
 
-from graphcourse import chat_model, draw, expect_error
+from graphcourse import chat_model, expect_error
 
 
 def open_orders(status: str) -> sqlite3.Connection:
@@ -41,8 +40,8 @@ tea_orders, bike_orders = open_orders("shipped"), open_orders("being packed")
 #
 # A **checkpointer** stores the state after each step. It files it under a **thread**, which is one
 # conversation. You name the thread in `configurable`, the part of the config for settings that the
-# graph's own parts read. [Remembering between runs](CheckpointDemo.ipynb) explains all three. Here
-# we only look at what gets stored, so the graph's one node does nothing.
+# graph's own parts read. [Remembering between runs](CheckpointDemo.ipynb) goes into this. Here we
+# only look at what gets stored, so the graph's one node does nothing.
 
 # %%
 from langgraph.checkpoint.memory import InMemorySaver
@@ -68,10 +67,11 @@ with expect_error(TypeError, "not msgpack serializable"):
 
 # %% [markdown]
 # The checkpointer turns the state into bytes, in a format called msgpack, and an open connection
-# cannot be turned into bytes. So leave out the database and try the key. `saver.list` reads back
-# what was stored.
+# cannot be turned into bytes. So leave out the database and try the API key. `saver.list` reads
+# back what was stored.
 #
-# **Predict:** the output schema has only `order_id`. Is the key in the result? Is it in storage?
+# **Predict:** the state holds the API key, and the output schema has only `order_id`. Is the API
+# key in the result? Is it in what the checkpointer saved?
 
 # %%
 saver = InMemorySaver()
@@ -91,8 +91,9 @@ assert TEA_KEY in stored
 #
 # ## A model, a key and a database in the context
 #
-# The context holds what a run works *with*, and the state what it works *on*. As in chapter 4, a
-# dataclass is the graph's `context_schema`, and nodes read it from `runtime.context`.
+# The context holds what a run works *with*, and the state what it works *on*. As in
+# [chapter 4](../04-node/Node_Parameters.ipynb), a dataclass is the graph's `context_schema`, and
+# nodes read it from `runtime.context`.
 
 # %%
 from dataclasses import dataclass, field
@@ -133,10 +134,8 @@ builder.add_sequence([look_up, write_reply])
 builder.add_edge(START, "look_up")
 graph = builder.compile()
 
-draw(graph)
-
 # %% [markdown]
-# Pass the context with each run, as `context=`. Here the same graph gets the same input twice.
+# The same graph gets the same input twice, each time with another shop as its `context=`.
 
 # %%
 teahouse = Shop(tea_orders, TEA_KEY)
@@ -144,8 +143,8 @@ bikeshop = Shop(bike_orders, BIKE_KEY, model_name="large-model")
 
 tea = graph.invoke({"order_id": "A1001"}, context=teahouse)
 bike = graph.invoke({"order_id": "A1001"}, context=bikeshop)
-print("teahouse:", tea)
-print("bikeshop:", bike)
+for key in tea:
+    print(f"{key}\n  teahouse: {tea[key]}\n  bikeshop: {bike[key]}")
 
 assert (tea["status"], tea["day"], tea["written_by"]) == ("shipped", "Friday", "small-model")
 assert (bike["status"], bike["day"]) == ("being packed", "Monday")
@@ -179,7 +178,8 @@ assert TEA_KEY not in stored
 #
 # The config also arrives with each run, and some code puts a key there, beside `thread_id`.
 #
-# **Predict:** does a key in `configurable` reach storage?
+# **Predict:** the API key is in the config's `configurable`, and not in the state. Does the
+# checkpointer save it?
 
 # %%
 saver = InMemorySaver()

@@ -137,7 +137,8 @@ def last_one_first(subjects: list[str], finished: list[str]) -> Callable:
 
 
 # %% [markdown]
-# **Predict:** the biscuits will finish first and the teapots last. Which is first on the card?
+# **Predict:** the workers are sent for teapots, cups and biscuits, and finish in the reverse
+# order. Which joke is first on the card?
 
 # %%
 finished: list[str] = []
@@ -199,7 +200,8 @@ assert run.steps_of("write_joke") == [1] * 6
 #
 # Chen's parcel holds only a gift voucher, so there is nothing to joke about.
 #
-# **Predict:** does the card still say "Thank you, Chen!"?
+# **Predict:** Chen's list of subjects is empty. Does he still get a card that says "Thank you,
+# Chen!"?
 
 # %%
 voucher: Card = {"customer": "Chen", "subjects": []}

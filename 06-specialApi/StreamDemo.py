@@ -79,7 +79,8 @@ assert [list(part["data"]) for part in parts] == [["find_parcel"], ["write_note"
 #
 # ## `values`: the whole state
 #
-# **Predict:** this mode sends the whole state each time it changes. How many parts will there be?
+# **Predict:** the mode `values` sends the whole state each time it changes. How many parts do our
+# three nodes give?
 
 # %%
 states = [part["data"] for part in graph.stream(ticket, stream_mode="values", version="v2")]
@@ -111,7 +112,7 @@ assert "Asking" not in str(parts[-1]["data"])
 # before the node's result, and they never entered the state.
 #
 # Do they really arrive while the node is still at work? This node refuses to finish until our loop
-# has received its news.
+# has received its news: `received.wait` holds it up until the loop calls `received.set`.
 
 # %%
 import threading
@@ -137,7 +138,8 @@ for part in slow.stream(ticket, stream_mode="custom", version="v2"):
 # pair: a piece of a message, and metadata about where it came from. The nodes can go on calling
 # `model.invoke`, since LangGraph listens in on the model.
 #
-# **Predict:** we put every piece in Alice's window. What does she read?
+# **Predict:** `write_note` and `write_reply` each call a model. We put every piece from the mode
+# `messages` in Alice's window. What does she read?
 
 # %%
 window = []

@@ -35,8 +35,7 @@ def judge(state: Inspection) -> Inspection:
 
 # %% [markdown]
 # This builds the warehouse's graph, which runs on its own like any other. We will vary its last
-# node and its input schema later. A `(name, function)` pair in `add_sequence` gives a node that
-# name, whatever its function is called.
+# node and its input schema later.
 
 
 # %%
@@ -87,7 +86,9 @@ draw(desk)
 # Keys with the same name are **shared**. Their values go in as the subgraph's input, and come back
 # in its result, which the parent treats like any node's update.
 #
-# **Predict:** is `grams` in the desk's result? And what is in `log`?
+# **Predict:** the desk logs `received`, the subgraph logs `weighed` and `judged`, and the desk
+# logs `refunded`. What is in the desk's `log` at the end? And is the subgraph's `grams` in the
+# result?
 
 # %%
 alice: Return = {"customer": "Alice", "order_id": "A1001"}
@@ -165,7 +166,8 @@ def desk_with_clerk(last: Callable) -> CompiledStateGraph:
 
 
 # %% [markdown]
-# **Predict:** does Bob's return reach the clerk?
+# **Predict:** a node inside the subgraph returns `goto="clerk"`, and `clerk` is a node of the
+# parent. Does Bob's return reach the clerk?
 
 # %%
 from unittest import TestCase
@@ -197,7 +199,8 @@ routed = desk_with_clerk(judge_for_parent)
 draw(routed)
 
 # %% [markdown]
-# **Predict:** which entries are in Bob's log now?
+# **Predict:** Bob's empty box is received and weighed, and then the subgraph's Command goes to the
+# parent's `clerk`. Which entries are in the desk's `log` at the end?
 
 # %%
 result = routed.invoke(bob)

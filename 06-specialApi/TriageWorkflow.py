@@ -155,7 +155,8 @@ def classify_message(state: Ticket) -> Ticket:
 draw(triage(classify_message))
 
 # %% [markdown]
-# **Predict:** how many of Alice's two requests get an answer?
+# **Predict:** Alice asks about her parcel and about a refund, in one message. How many of her two
+# requests get an answer?
 
 # %%
 alice: Ticket = {"message": "Where is my parcel? I want a refund for the broken cup."}

@@ -55,7 +55,8 @@ def refund(state: Claim) -> Claim:
 #
 # So far every edge has been a **plain edge**, from one node to another.
 #
-# **Predict:** Ghent has no teapot, and `ask_warehouse` writes that down. What is Alice told?
+# **Predict:** Alice wants a new teapot. `ask_warehouse` asks Ghent, which has none, and writes
+# `in_stock: False`. What is Alice told?
 
 # %%
 builder = StateGraph(Claim)
@@ -108,7 +109,8 @@ draw(claims)
 # The dashed arrows are the router's choices, each with its label. One leads back to
 # `ask_warehouse`, which makes a **loop**.
 #
-# **Predict:** how many steps does Alice's claim for a teapot take now?
+# **Predict:** with `what_next` choosing the way, how many steps does Alice's claim for a teapot
+# take?
 
 # %%
 run = trace(claims, {"item": "teapot"})

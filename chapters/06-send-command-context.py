@@ -20,8 +20,9 @@
 # There may be none or hundreds, and each shop on the marketplace has its own list of sales. **How
 # can one graph do this for any product and any shop?**
 #
-# Three ideas share the job. This example is a preview: follow its outline now, and read it again
-# after lesson 3, when you have met each of them alone.
+# Three ideas share the job, and you glimpsed the first two in chapter 4. This example is a
+# preview: follow its outline now, and read it again after lesson 3, when you have met each of them
+# alone.
 #
 # - The **context** is what the caller gives a run to work with. Here it is the shop.
 # - A **Command** is a return value that both updates the state and says where to go next.
@@ -90,8 +91,8 @@ draw(graph)
 # %% [markdown]
 # We added no edge out of `find_buyers`. The arrows come from its return annotation.
 #
-# **Predict:** the picture has one `write_letter`. How often does it run for the teahouse below, and
-# in how many steps?
+# **Predict:** the graph has one node called `write_letter`. When the teahouse recalls its kettles,
+# how often does that node run, and in how many steps?
 
 # %%
 teahouse = Shop("teahouse", {"Alice": ["kettle", "cups"], "Bob": ["tea"], "Chen": ["kettle"]})

@@ -14,6 +14,7 @@ For example, Porto has 3 teapots, Ghent has 0 and Lille has 9. Then {"item": "te
 "quantity": 5} ends with "plan": {"Porto": 3, "Lille": 2} and "missing": 0.
 
 Keep `Shop` as it is. Add any keys that you need to the state.
+A router can read the context too: give it a parameter called `runtime`, as you would a node.
 """
 
 from collections.abc import Callable

@@ -39,7 +39,7 @@ class Desk:
 
 if __name__ == "__main__":
     desk = Desk(chat_model())
-    with watch_model() as seen:
+    with watch_model() as seen:  # a course helper: it records what the model is sent
         desk.reply("teahouse", "alice", "My order is A1001.")
         desk.reply("teahouse", "alice", "Which order is mine?")
     seen.show()
