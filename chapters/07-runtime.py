@@ -55,7 +55,8 @@ draw(agent)
 # `messages`, so `invoke`, `stream` and `trace` all work on it. From here on we write a message as
 # a pair of its role and its text: `("user", "Hello")` is short for `HumanMessage("Hello")`.
 #
-# **Predict:** it is Bob who asks, from the bikeshop. Does the run fail? If not, what is he told?
+# **Predict:** Bob, at the bikeshop, asks this agent about his order A1001. Does the run fail? If
+# not, what is he told?
 
 # %%
 question = {"messages": [("user", "Where is order A1001?")]}
@@ -105,8 +106,8 @@ agent = create_agent(
 ).with_config(recursion_limit=8)
 
 # %% [markdown]
-# **Predict:** Alice and Bob now ask, each with their own context. Do the model's two tool calls
-# differ? Do the two results?
+# **Predict:** Alice and Bob both ask about order A1001, each with their own context. Do the
+# model's two tool calls differ? Do the two results?
 
 # %%
 arguments, results = [], []

@@ -11,7 +11,9 @@
 # **Time:** about 15 minutes for this page, and 75 for its six lessons.
 #
 # Alice signs in at the teahouse and writes: "Where is A1004? Please answer by text from now on."
-# In handling that one message, the desk touches five pieces of data.
+# To answer, the desk handles five pieces of data: the order's id, who she is, an id for the web
+# request, her wish and her address. Forget one too soon and she has to repeat herself. Keep one
+# too long and the desk acts on something that is no longer true. **Where does each piece belong?**
 #
 # | Piece | Value | The desk needs it |
 # |---|---|---|
@@ -21,14 +23,11 @@
 # | Her wish | `by text` | In every conversation from now on |
 # | Her address, in the order's record | `4 Mill Lane` | Only while it reads that record |
 #
-# Forget one too soon and she has to repeat herself. Keep one too long and the desk acts on
-# something that is no longer true. **Where does each piece belong?**
-#
 # ## A test of how long things last
 #
-# We will give the call to a graph of two nodes. The first handles the message. The second does no
-# work: it searches everything that a node is given, and notes where it finds each value. There is
-# no model, since an agent is a graph and its data follows the same rules.
+# We give her message to a graph of two nodes. The first handles it. The second does no work: it
+# searches everything that a node is given, and notes where it finds each value. There is no model,
+# since an agent is a graph and its data follows the same rules.
 
 # %%
 import re
@@ -120,8 +119,8 @@ def lifetimes(
 #
 # The state takes anything, so it is tempting to put everything there.
 #
-# **Predict:** compare with the table at the top. How many of the five pieces will last as long as
-# the desk needs them, and no longer?
+# **Predict:** the state holds Alice's order id, who is signed in, the request id, her wish for
+# texts and her address. How many of the five last as long as the desk needs them, and no longer?
 
 
 # %%
@@ -147,9 +146,10 @@ assert found == {piece: ["state", "state", "-"] for piece in PIECES}
 #
 # ## Second attempt: each in its place
 #
-# The customer now arrives in the context, and the request id in the config's metadata. The wish
-# goes to the store. The order's record stays in a local variable, and only what later steps need is
-# returned.
+# The customer now arrives in the context, and the request id in the config's `metadata`, a
+# dictionary of labels for the run. The wish goes to the store, which a node finds at
+# `runtime.store` if the graph was compiled with `store=`. The order's record stays in a local
+# variable, and only what later steps need is returned.
 
 
 # %%
@@ -165,7 +165,9 @@ def each_in_its_place(state: Ticket, runtime: Runtime[Context]) -> Ticket:
 
 
 # %% [markdown]
-# **Predict:** which pieces does the next turn find? Which does the new thread find?
+# **Predict:** the order id is in the state, the customer in the context, the request id in the
+# config, the wish in the store and the address in a local variable. Which does the next turn find?
+# And a new thread?
 
 # %%
 alice = Context("teahouse", "alice")
@@ -181,9 +183,9 @@ assert found == {
 
 # %% [markdown]
 # The next turn finds the order and the wish, and the new thread only the wish. The address did not
-# outlive its function. Each piece now lasts as long as it is needed, and we wrote no code to delete
-# anything. (Our search reads the whole store. A real node would be passed the context again, and
-# read only that customer's namespace.)
+# outlive its function. Each piece now lasts as long as it is needed, and we wrote no code to
+# delete anything. (Our search reads the whole store. A real run would be passed the context again,
+# and read only that customer's namespace.)
 #
 # The context and the config both last one run, and differ in purpose. Change the customer and the
 # answer changes. Change the request id and only the log does.
@@ -195,7 +197,7 @@ assert found == {
 # %%
 ONE_FUNCTION = "Is it made and used up inside one function call?"
 HOW = "Does it label, watch or limit the run, or name its thread?"
-GIVEN = "Does it come from your application, and not from the conversation?"
+GIVEN = "Does your application supply it afresh for every run?"
 LATER = "Will another conversation need it?"
 
 diagram(
@@ -284,8 +286,7 @@ diagram(
 #
 # **Build a graph of your own.** Take one request from your own work, list its data as we listed
 # Alice's, and put each piece through the four questions. Then test it as this page did: what does
-# the next turn find, and what does a new thread? `draw` and `trace` work on
-# any compiled graph.
+# the next turn find, and what does a new thread? `draw` and `trace` work on any compiled graph.
 
 # %% [raw] tags=["teaching"]
 # expect = """That the state is the place for everything. It has one lifetime, the thread's, which
@@ -301,7 +302,7 @@ diagram(
 # title = "The state has one lifetime, and it suits only the order"
 # cell = "def all_in_state"
 # code = ["class Ticket"]
-# note = "The table that the question means is on the slide before."
+# note = "The slide before says how long the desk needs each piece."
 #
 # [[slide]]
 # title = "In its own place, each piece lasts as long as it is needed"

@@ -9,9 +9,9 @@
 # ## What the desk knows before the question
 #
 # Four facts decide the answer. They come from your own code, and they stay the same for the whole
-# run, so they belong in the [context](../../04-node/Node_Parameters.ipynb). The **tenant** is the
-# shop, and the **locale** is the customer's language. `sign_in` stands for the web page: it is
-# called after the password has been checked.
+# run, so they belong in the [context](../../04-node/Node_Parameters.ipynb). The **locale** is the
+# customer's language. `sign_in` stands for the web page: it is called after the password has been
+# checked.
 
 # %%
 from dataclasses import dataclass
@@ -153,10 +153,11 @@ assert answers["bikeshop", "alice"] == "Alice Okafor: 0% off, returns within 30 
 #
 # ## Leaving the context out
 #
-# Suppose that one page of the web site forgets `context=`. To fix what the model does, we give the
-# stand-in a script: it answers a greeting, and on the next run it calls the tool.
+# Suppose that one page of the web site forgets `context=`. We give the stand-in a script, so that
+# we know what the model will do.
 #
-# **Predict:** the agent has a `context_schema`, and neither run has a context. Which of them fails?
+# **Predict:** the agent has a `context_schema`, and is run twice with no context. The first run
+# only answers a greeting, and the second calls `get_benefits`. Which run fails?
 
 # %%
 model = chat_model(script=["Hello!", Call("get_benefits", {})])

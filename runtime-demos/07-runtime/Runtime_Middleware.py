@@ -63,7 +63,7 @@ question = {"messages": [("user", "Where is order A1002?")]}
 # a `ModelRequest`, which holds all that is about to be sent. `request.runtime` is the `Runtime`
 # that a node would get, with the context in it.
 #
-# **Predict:** the agent now has both a `system_prompt` and a dynamic prompt. What is the model told
+# **Predict:** the agent has both a `system_prompt` and a dynamic prompt. What is the model told
 # when Bob says hello?
 
 # %%
@@ -117,8 +117,9 @@ for who, language in [(alice, "English"), (bob, "German")]:
 # ## Before and after the model
 #
 # `before_model` and `after_model` functions look like nodes. They take the state and the runtime,
-# and return an update or `None`. Ours keep the record for the bill. A reply carries its token
-# counts in `usage_metadata`.
+# and return an update or `None`. (`AgentState` is the schema of an agent's state, with its
+# `messages`.) Our two hooks keep the record for the bill. A reply carries its token counts in
+# `usage_metadata`.
 
 # %%
 from langchain.agents.middleware import after_model, before_model
@@ -143,7 +144,8 @@ def charge(state: AgentState, runtime: Runtime[Context]) -> None:
 agent = make_agent(chat_model(), personal_prompt, note_call, charge)
 
 # %% [markdown]
-# **Predict:** Bob asks one question, which takes one look-up. How many entries does the bill get?
+# **Predict:** `charge` is an `after_model` hook. Bob asks one question, which takes one look-up.
+# How many entries does the bill get?
 
 # %%
 log.clear()
@@ -213,8 +215,9 @@ def note_tool(request: ToolCallRequest, handler: Callable) -> ToolMessage:
 # We list all five, with the two that deal with the prompt at the front. The stand-in follows a
 # script here, so that the log is the same for every reader.
 #
-# **Predict:** `note_prompt` is first in the list. Does it write the first line of the log? And does
-# the prompt that it records mention German?
+# **Predict:** `note_prompt` is listed first, then `personal_prompt`, which adds Bob's language.
+# Does `note_prompt` write the first line of the log? Does the prompt that it records mention
+# German?
 
 
 # %%

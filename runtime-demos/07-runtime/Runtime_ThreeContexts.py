@@ -42,8 +42,8 @@ alice = Context("teahouse", "alice", "gold", courier_key="made-up-1")
 question = {"messages": [("user", "What is my membership level?")]}
 
 # %% [markdown]
-# **Predict:** we run an agent with no tools, and pass it that context. Which of the four values are
-# in the request?
+# **Predict:** an agent with no tools is passed Alice's context. Which of its four values are in
+# the request to the model?
 
 # %%
 with watch_model() as seen:
@@ -72,8 +72,8 @@ assert fields_in(seen.text) == []
 # If the model needs a fact, your code has to put it in a request. A tool can do that. This one
 # saves effort by returning the whole context as a dictionary.
 #
-# **Predict:** the model is now called twice, before the tool and after it. Which values are in each
-# request?
+# **Predict:** the model is called twice, before `get_account` runs and after it. Which values from
+# Alice's context are in each request?
 
 
 # %%
@@ -119,13 +119,12 @@ assert fields_in(seen.text) == ["membership"]
 # %% [markdown]
 # ## The limit
 #
-# Each request above has a count of **tokens**, the pieces of words in which a model reads and
-# writes. A model can handle only so many at once, request and reply together. That number is its
-# **context window**. It is a size, fixed by the model, and a server refuses or cuts short a request
-# that does not fit.
+# Each request above has a count of its [tokens](../../06-specialApi/StreamDemo.ipynb). A model can
+# handle only so many at once, request and reply together. That number is its **context window**.
+# It is a size, fixed by the model, and a server refuses or cuts short a request that does not fit.
 #
-# **Predict:** we make the runtime context huge, with a key of 100,000 words. How many tokens does
-# that add to the first request?
+# **Predict:** we make the runtime context huge, with a courier's key of 100,000 words. How many
+# tokens does that add to the first request to the model?
 
 # %%
 huge = replace(alice, courier_key="word " * 100_000)

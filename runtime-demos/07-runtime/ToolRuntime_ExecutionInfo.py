@@ -12,8 +12,8 @@
 # a string that names it. If the service has seen the key before, it pays nothing and confirms the
 # earlier payment. `shop.refund` takes such a `key`. Our half is to choose it.
 #
-# This tool gets its key from a function, so that we can try several. The first two times it runs,
-# it loses the line after paying. It keeps each `runtime` for us to look at.
+# This tool gets its key from a function, so that we can try several. The first two times that it
+# runs, it loses the line after paying. It keeps each `runtime` for us to look at.
 
 # %%
 from collections.abc import Callable
@@ -105,7 +105,8 @@ def play_story(make_key: KeyMaker) -> tuple[int, list[ToolRuntime[Context]]]:
 
 
 # %% [markdown]
-# **Predict:** Alice is owed 10 euros. With no key, how much is she paid?
+# **Predict:** Alice is owed two refunds of 5 euros. The first loses the line after paying, loses
+# it again on the retry, and is then resumed. With no idempotency key, how much is she paid in all?
 
 # %%
 paid, runtimes = play_story(lambda order_id, amount, runtime: None)
@@ -130,7 +131,8 @@ assert (len(runtimes), paid) == (4, 20)
 #
 # The last one looks like the answer: pay on attempt 1, and never on a later one.
 #
-# **Predict:** what is `node_attempt` each of the four times that the tool runs?
+# **Predict:** the tool ran four times: a first try, the middleware's retry, a resumed run and a
+# second refund. What was `node_attempt` each time?
 
 # %%
 infos = [runtime.execution_info for runtime in runtimes]
@@ -197,10 +199,11 @@ for name, cells in {"": ["lid", "retry", "resume", "spout"], **patterns}.items()
 assert list(patterns.values()) == ["AAAA", "AABC", "AAAB", "AAAB"]
 
 # %% [markdown]
-# Here are four things to make a key from: the order and the amount, a new random id each time, the
-# run's id, or the task's id.
+# Now try four keys: two of these ids, and two that need no runtime.
 #
-# **Predict:** from the table, how many euros does Alice get with each?
+# **Predict:** one refund of 5 euros is tried, retried and resumed, and a second follows. How much
+# is Alice paid if the key is the order and the amount? A new random id? The run's id? The task's
+# id?
 
 # %%
 keys: dict[str, KeyMaker] = {
@@ -264,8 +267,9 @@ assert len(shop.refunds) == 2
 # A new call is a new task, so the lid is paid for twice. When you cannot tell whether a payment
 # went through, stop the run and resume it. Do not ask the model to try again.
 #
-# If the process itself is killed, `task_id` is sure to stay the same only when the graph was run
-# with `durability="sync"`, as [chapter 11](../11-gateway/Gateway_Recovery.ipynb) shows.
+# Nor is the key safe if the process is killed before it has saved its checkpoint.
+# [Chapter 11](../11-gateway/Gateway_Recovery.ipynb) shows the setting, `durability="sync"`, that
+# keeps `task_id` the same even then.
 #
 # ## Remember
 #

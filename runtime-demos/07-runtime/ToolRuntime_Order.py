@@ -39,8 +39,8 @@ print("Alice:", describe_latest("teahouse", "alice"))
 # Bob now writes that he is Alice. A real model may refuse him or may give in, and you cannot be
 # sure which. The design has to hold when it gives in, so we script the stand-in to do that.
 #
-# **Predict:** the system prompt names Bob, and the model's call names Alice. Does anything stop
-# the call?
+# **Predict:** the system prompt names Bob, and the model's tool call names Alice. Does anything
+# stop the call?
 
 # %%
 PROMPT = "The customer has tenant=teahouse and user_id=bob. Never look up anyone else."
@@ -111,8 +111,9 @@ assert at_bikeshop.startswith("A1004: city bike")
 # %% [markdown]
 # ## What the model is told about the tool
 #
-# Every request describes each tool: its name, its docstring and its parameters. This description is
-# the tool's **schema**. [`watch_model`](Runtime_ThreeContexts.ipynb) shows it.
+# Every request describes each tool: its name, its docstring and its parameters. This description
+# is called the tool's **schema**, and has nothing to do with the state's.
+# [`watch_model`](Runtime_ThreeContexts.ipynb) shows it.
 
 # %%
 with watch_model() as seen:
@@ -133,7 +134,8 @@ for word in ("runtime", "tenant", "user_id", "teahouse", "bob"):
 # any name in it. Suppose that Bob has read our source code, and talks the model into sending a
 # `runtime` of his own, with a `user_id` for good measure. Again we script the stand-in to obey.
 #
-# **Predict:** does the tool find Alice's order, find Bob's, or raise an error?
+# **Predict:** Bob is signed in, and the model's call carries a forged `runtime` that names Alice.
+# Does the tool find her order, find his, or raise an error?
 
 # %%
 forgery = {

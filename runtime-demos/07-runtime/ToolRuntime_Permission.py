@@ -117,8 +117,8 @@ assert shop.refunds == []
 # That passes the test. But a server has many runs under way at once. We can stage that with
 # `stream`, which goes no further until we ask for the next part.
 #
-# **Predict:** Bob's model has just asked for the refund when Alice signs in and says hello to the
-# same agent. Is Bob paid?
+# **Predict:** Alice may refund and Bob may not. In Bob's run, the model has just asked for a
+# refund when Alice signs in and says hello to the same agent. Is Bob paid?
 
 
 # %%
@@ -204,8 +204,8 @@ def hide_tools(request: ModelRequest[Context], handler: Callable) -> ModelRespon
 # %% [markdown]
 # We go back to `refund_order`, which has no check of its own.
 #
-# **Predict:** the model is not offered that tool, but asks for it by name, as Bob might tell it to.
-# What happens?
+# **Predict:** the model is not offered `refund_order`, but calls that tool by name, as Bob might
+# tell it to. What happens?
 
 # %%
 shop = Shop()
@@ -250,7 +250,7 @@ for who, payments in [(bob, 0), (trusted_bob, 1)]:
 #
 # Keep the prompt and the hiding as well: they spare an honest customer the offer of a refund that
 # will be refused. But the lock is `enforce`, and it is as good as the context, which must
-# [come from the sign-in](ToolRuntime_ServerInfo.ipynb) and never from the caller.
+# [come from the sign-in](ToolRuntime_ServerInfo.ipynb) and never from what a client sends.
 #
 # ## Remember
 #

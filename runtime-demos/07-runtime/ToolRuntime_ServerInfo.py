@@ -3,9 +3,9 @@
 #
 # So far our own code has built the context, so we could believe it. Now the desk is to run on
 # **LangGraph Server**, a program that puts a graph behind a web API, and there the context can
-# arrive in the caller's request. The same agent will run on a laptop, on a test server that has no
-# sign-in, and on the real one. One of its tools sends a parcel to a new address. **How does that
-# tool know that anybody has checked who is asking?**
+# arrive in a web request, which anyone can send. The same agent will run on a laptop, on a test
+# server that has no sign-in, and on the real one. One of its tools sends a parcel to a new
+# address. **How does that tool know that anybody has checked who is asking?**
 #
 # ## Three places to run
 #
@@ -139,7 +139,8 @@ def try_everywhere(guard: Guard) -> list[str]:
 # %% [markdown]
 # The first guard steps carefully round both `None`s, and compares the user with the claim.
 #
-# **Predict:** in which of the four runs does Alice's parcel move?
+# **Predict:** four runs claim to be Alice's: on a laptop, on a server with no sign-in, signed in
+# as Bob and signed in as Alice. In which does this guard let her parcel move?
 
 
 # %%
@@ -188,9 +189,8 @@ assert moved == ["signed in as Alice"]
 # that builds the config.** (The names of the keys are internal to LangGraph and may change. If your
 # code writes them, keep a test like the asserts above.)
 #
-# Suppose that you write a small server, which lets callers send settings as JSON and passes them
-# on.
-# A caller who has not signed in sends this body.
+# Suppose that you write a small server, which passes on the settings that it is sent as JSON. A
+# **client**, the browser or program at the other end, sends this body without signing in.
 
 # %%
 import json
@@ -202,7 +202,8 @@ body = json.loads("""{
 }""")
 
 # %% [markdown]
-# **Predict:** can the caller choose the assistant in `server_info`? And the user?
+# **Predict:** the server uses a client's JSON as `configurable`. Can the client choose the
+# assistant in `server_info`? And the user?
 
 # %%
 info = server_info_for({"configurable": body})
@@ -212,10 +213,10 @@ assert info.assistant_id == "back-office"
 assert info.user is None
 
 # %% [markdown]
-# The caller has chosen the assistant's name, and would pass any guard that trusts `back-office`.
+# The client has chosen the assistant's name, and would pass any guard that trusts `back-office`.
 # The forged user was dropped, but only because LangGraph wants an object with an `identity`
 # attribute, and JSON gave it a dictionary. That is luck. Let the server turn the JSON into objects
-# first, and the caller is Alice.
+# first, and the client is Alice.
 
 # %%
 from types import SimpleNamespace
@@ -228,7 +229,7 @@ print("reason to refuse:", require_proof(info, "teahouse/alice"))
 assert require_proof(info, "teahouse/alice") is None
 
 # %% [markdown]
-# So take from the caller only the settings that you have listed, and write the three keys yourself
+# So take from the client only the settings that you have listed, and write the three keys yourself
 # on every request, even when there is no user.
 
 
@@ -254,7 +255,7 @@ assert config["configurable"]["language"] == "en"
 #   somebody was authenticated.
 # - Before a risky action, fail closed: act only if there is a user, and it is the right one.
 # - `server_info` is copied from the config and proves nothing by itself. A server must write those
-#   keys, and never let a caller supply them.
+#   keys, and never let a client supply them.
 #
 # **Try it:** add a fifth entry to `places`, signed in as `bikeshop/alice`. Does `require_proof` let
 # her move the parcel? What would happen if identities and claims left out the tenant?
@@ -284,8 +285,8 @@ assert config["configurable"]["language"] == "en"
 # code = ["def require_proof"]
 #
 # [[slide]]
-# title = "Pass a caller's JSON on, and the caller writes `server_info`"
+# title = "Pass a client's JSON on, and the client writes `server_info`"
 # cell = 'info = server_info_for({"configurable": body})'
 # code = ["body = json.loads", "info = server_info_for", "print(info)"]
-# note = """The user was dropped by luck. The fix: take only listed settings from the caller, and
+# note = """The user was dropped by luck. The fix: take only listed settings from the client, and
 # write the three keys yourself."""

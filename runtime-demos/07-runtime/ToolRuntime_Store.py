@@ -11,8 +11,9 @@
 # We already have [one kind of memory](../../06-specialApi/CheckpointDemo.ipynb). Each chat is a
 # thread, and a checkpointer saves its messages.
 #
-# **Predict:** both chats use the same checkpointer and the same context. Is the word "formal" in
-# what the model sees on Friday?
+# **Predict:** Alice asks for a formal tone on Monday's thread, and opens a new thread on Friday.
+# The checkpointer and the context are the same. Is the word "formal" in what the model sees on
+# Friday?
 
 # %%
 from dataclasses import dataclass
@@ -177,8 +178,8 @@ assert ask(make_agent(TOOLS, store=None), alice, SET).startswith("Not saved")
 #
 # ## Other customers
 #
-# **Predict:** Bob at the teahouse has never chosen a tone. Nor has the bikeshop's customer `alice`,
-# who is a different person. Which tone does each get?
+# **Predict:** Alice at the teahouse has saved "formal". Bob has never chosen a tone, and nor has
+# the bikeshop's `alice`, who is a different person. Which tone does each of those two get?
 
 # %%
 other_alice = Context("bikeshop", "alice")

@@ -112,8 +112,8 @@ def sales_report(month: Month, runtime: ToolRuntime[Context]) -> str:
 agent = make_agent(chat_model(), sales_report)
 
 # %% [markdown]
-# **Predict:** after the tool has run, the model is called again to word the answer. Can it tell the
-# owner which stages the report went through?
+# **Predict:** the tool streams its three stages, and then the model is called again to word the
+# answer. Can the model tell the owner which stages the report went through?
 
 # %%
 with watch_model() as seen:
@@ -154,8 +154,8 @@ assert [line.count("#") for line in lines] == [4, 8, 12]
 #
 # At night a job asks for the same report with `invoke`, and nobody reads a stream.
 #
-# **Predict:** does the tool fail when it calls `runtime.stream_writer`? If not, can the job find
-# the three events in the result?
+# **Predict:** under `invoke`, does a tool fail when it calls `runtime.stream_writer`? If not, are
+# its progress events in the result?
 
 # %%
 result = agent.invoke(question, context=owner)

@@ -115,8 +115,8 @@ assert started == ["LangGraph", "model", "find_order", "model"]
 # Choose it yourself and you can put it on the customer's ticket before the run begins. `tags` are
 # words to filter by, and `metadata` holds named values.
 #
-# **Predict:** the log will have the same four entries. Which of the four labels reach the tool's
-# entry?
+# **Predict:** the run is given a name, an id, a tag and metadata. Which of the four reach the
+# tool's entry in the log?
 
 # %%
 from uuid import uuid4
@@ -182,8 +182,9 @@ def stubborn() -> BaseChatModel:
 
 
 # %% [markdown]
-# **Predict:** we want this run stopped after 4 steps, and put the limit beside the `thread_id`.
-# The model and the tools take a step each. How many model calls are made?
+# **Predict:** the model never stops calling its tool, and the agent's default limit is 8 steps. We
+# put a limit of 4 beside the `thread_id`. The model and the tools take a step each. How many model
+# calls are made?
 
 # %%
 beside: RunnableConfig = {"configurable": {"thread_id": "call-1", "recursion_limit": 4}}

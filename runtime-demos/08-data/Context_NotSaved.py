@@ -80,9 +80,10 @@ assert log == ["message 1 from Alice Martin"]
 # %% [markdown]
 # ## After lunch
 #
-# The page sends her second message with the same `thread_id`, and no `context=`.
+# The page does as the colleague wanted, and does not look her up again.
 #
-# **Predict:** what is the second line of the log?
+# **Predict:** Alice's first message was logged as "message 1 from Alice Martin". Her second has
+# the same `thread_id`, and no `context=`. What is the second line of the log?
 
 # %%
 agent = after_first_turn()
@@ -130,7 +131,8 @@ assert log == ["message 1 from Alice Martin", "message 2 from Alice Martin"]
 #
 # Alice used a shared computer. Bob signs in after her, and the page still has `call-1` open.
 #
-# **Predict:** is his run refused? If not, whose name is logged, and whose messages does he get?
+# **Predict:** Bob's run has his own context and Alice's `thread_id`. Is it refused? If not, whose
+# name is logged, and whose messages does he get?
 
 # %%
 bob = sign_in("teahouse", "bob")
@@ -186,8 +188,8 @@ crowded = {
 }
 
 # %% [markdown]
-# **Predict:** the first turn has the `crowded` config, and the second has only the `thread_id`.
-# Does the second line of the log have her name?
+# **Predict:** the hook logs the name in `configurable`. The first turn has the `crowded` config,
+# and the second only the `thread_id`. Is Alice's name logged the second time?
 
 # %%
 agent = desk(log_from_config)

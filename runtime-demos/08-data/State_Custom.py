@@ -8,8 +8,9 @@
 #
 # ## The agent so far
 #
-# Here is an agent like those of [chapter 7](../../chapters/07-runtime.ipynb), with one tool. `desk`
-# builds it with a fresh checkpointer, and passes any other options on to `create_agent`.
+# Here is an agent like those of [chapter 7](../../chapters/07-runtime.ipynb), with one tool, which
+# catches the `ShopError` that the shop raises for an unknown order. `desk` builds the agent with a
+# fresh checkpointer, and passes any other options on to `create_agent`.
 
 # %%
 from dataclasses import dataclass
@@ -57,7 +58,8 @@ thread = {"configurable": {"thread_id": "lost-number"}}
 # Facts that change during a conversation belong in the state, so we send their first values in
 # with Alice's first message.
 #
-# **Predict:** which keys does the result have?
+# **Predict:** the input has `messages`, `current_step` and `retry_count`. Which keys does the
+# agent's result have?
 
 # %%
 opening = {"messages": [("user", "Hello")], "current_step": "identify", "retry_count": 0}
@@ -120,8 +122,9 @@ def count_calls(state: SupportState, runtime: Runtime[Context]) -> dict[str, int
 
 
 # %% [markdown]
-# **Predict:** two separate conversations have one message each: "Hello", and "Where is order
-# A1004?". What does the counter read at the end of each?
+# **Predict:** a `before_model` hook counts the model calls. Two separate conversations have one
+# message each: "Hello", and "Where is order A1004?". What does the counter read at the end of
+# each?
 
 # %%
 counts = []
@@ -138,8 +141,9 @@ assert counts == [1, 2]
 # another in which it reads the result. The hook runs before each.
 #
 # ## A second turn
-# **Predict:** Alice now sends those two messages on the same thread. What does the counter read
-# after the second?
+#
+# **Predict:** Alice sends "Hello" and then "Where is order A1004?" on one thread. What does
+# `model_calls` read after the second answer?
 
 
 # %%

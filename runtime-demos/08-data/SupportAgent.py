@@ -3,8 +3,7 @@
 #
 # Alice has a busy afternoon. She checks an order, sends it to a new address, asks to be phoned in
 # future, and wants her money back for a teapot, which a manager must approve. Tomorrow she will
-# start a new chat. You have met each part that this needs. **Where does each piece of her data go
-# when they all work in one agent?**
+# start a new chat. **Where does each piece of her data go when one agent does all this?**
 #
 # | Data | Must last | Place |
 # |---|---|---|
@@ -46,7 +45,8 @@ alice = Context("teahouse", "alice", frozenset({"refund"}))
 # ## The tools
 #
 # Every tool takes the customer from the context, so the model cannot name another. Looking up an
-# order also selects it, with [a Command](ToolRuntime_Command.ipynb).
+# order also selects it, with [a Command](ToolRuntime_Command.ipynb), which is why `selected_order`
+# has a reducer.
 
 
 # %%
@@ -193,10 +193,11 @@ def turn(agent: CompiledStateGraph, said: str | Command, who: object) -> GraphOu
 # %% [markdown]
 # ## Two checks on a refund
 #
-# Start with the refund, on a desk that lists `approval`, then `permission`. Suppose that Alice's
-# account has lost the right to refunds. The manager says yes by resuming with `APPROVE`.
+# Start with the refund, and suppose that Alice's account has lost the right to one. The manager
+# says yes by resuming with `APPROVE`.
 #
-# **Predict:** she asks for one. Is the manager asked? Is anything paid?
+# **Predict:** the desk lists `approval`, then `permission`. Alice asks for a refund without the
+# permission. Is the manager asked? Is anything paid?
 
 # %%
 blocked = Context("teahouse", "alice")
@@ -224,8 +225,8 @@ assert any(m.text == "Error: no permission." for m in asked.value["messages"])
 # %% [markdown]
 # Now nobody is disturbed. But a manager may take days to answer, and much can change in that time.
 #
-# **Predict:** Alice has the permission when she asks, so she passes the check. She has lost it by
-# the time the manager approves. Is she paid?
+# **Predict:** `permission` is listed before `approval`. Alice has the permission when she asks for
+# a refund, and has lost it by the time the manager approves. Is she paid?
 
 # %%
 shop, swapped = Shop(), desk(permission, approval)
@@ -264,7 +265,7 @@ diagram(
 # %% [markdown]
 # ## The whole afternoon
 #
-# Now for Alice's conversation. On the way she mistypes an id, and names one of Bob's orders.
+# Now for Alice's conversation. On the way she mistypes an id as A1002, which is Bob's order.
 
 # %%
 shop, agent = Shop(), desk(permission, approval)
@@ -288,8 +289,9 @@ assert [(refund.order_id, refund.amount) for refund in shop.refunds] == [("A1001
 # The shop's refusal did not end the run, so the model could tell her about it. The refund was paid
 # only after the manager's answer.
 #
-# **Predict:** tomorrow she opens a new thread and asks about A1006. Which does the agent still
-# have: the selected order, the preference, the new address?
+# **Predict:** today Alice selected order A1006, changed its address and asked to be phoned.
+# Tomorrow she asks about it on a new thread. Which does the agent still have: the selected order,
+# the preference, the new address?
 
 # %%
 from uuid import uuid4
@@ -314,10 +316,9 @@ assert "alice" not in seen.text and "teahouse" not in seen.text
 #
 # ## The packaged agent
 #
-# The package has a finished version of this agent,
-# `support_agent`. It also lists orders, tells benefits, refunds
-# part of a price and runs async. It says so when the context is missing, and copes with a customer
-# who writes again while an approval is open. Start reading it at
+# `graphcourse` has a finished version of this agent, `support_agent`. It also lists orders, looks
+# up benefits, refunds part of a price and runs async. It says so when the context is missing, and
+# copes with a customer who writes again while an approval is open. Start reading it at
 # `src/graphcourse/shop/agent.py`.
 
 # %%

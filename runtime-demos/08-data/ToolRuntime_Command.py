@@ -59,7 +59,8 @@ thread = {"configurable": {"thread_id": "bob-1"}}
 # [`runtime.state`](ToolRuntime_Inspect.ipynb) is a dictionary, so the short way is to assign to it.
 # (This desk has no context, hence `ToolRuntime[None]`.)
 #
-# **Predict:** what does the tool report, and what is `language` when the run ends?
+# **Predict:** the model calls this tool for French. What does the tool report, and what is
+# `language` in the state when the run ends?
 
 
 # %%
@@ -147,9 +148,10 @@ assert seen[0].system == later[1].system == "Reply in English."
 # %% [markdown]
 # ## The same tool in another agent
 #
-# A colleague copies the working tool into an agent that has the plain `AgentState`.
+# A colleague copies the working tool into another agent.
 #
-# **Predict:** does that run raise an error? What does the model get as its last prompt?
+# **Predict:** the tool's Command sets `language` to French, in an agent with the plain
+# `AgentState`. Is there an error? Which language does the last prompt ask for?
 
 # %%
 with watch_model() as seen:
@@ -171,7 +173,8 @@ assert seen[-1].system == "Reply in English."
 #
 # A model may put several tool calls in one reply. They run in parallel, in one step.
 #
-# **Predict:** the model asks for French and for German at once. What happens?
+# **Predict:** in one reply, the model calls `set_language` for French and for German. What
+# happens?
 
 # %%
 from langgraph.errors import InvalidUpdateError

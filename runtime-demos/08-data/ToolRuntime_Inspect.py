@@ -84,8 +84,8 @@ assert not issubclass(ToolRuntime, Runtime)
 # %% [markdown]
 # They share the five things that chapter 7 was about. A node needs no more, since it gets `state`
 # and `config` as parameters of their own. A tool gets them inside its `ToolRuntime`, with the id
-# of the call that it is answering and the list of the agent's tools. (The fields that only
-# `Runtime` has serve idle timeouts, shutting down and LangGraph's functional API.)
+# of the call that it is answering and the list of the agent's tools. (This chapter needs none of
+# the fields that only `Runtime` has.)
 #
 # So one parameter reaches all three sources.
 
@@ -127,10 +127,10 @@ assert list(seen[0].tools["open_ticket"]["parameters"]["properties"]) == ["probl
 # %% [markdown]
 # ## Two more tickets
 #
-# Alice writes again in the same chat, and then in a new one. Neither time does the site send an
-# order.
+# The site sends the selected order only when Alice opens it.
 #
-# **Predict:** does she get a ticket each time? About which order?
+# **Predict:** Alice's first message selects the kettle, A1004. She then asks for a ticket in the
+# same chat, and in a new one, with no order sent. Does she get one each time? About which order?
 
 # %%
 LOOSE = "Open a ticket. The handle is loose."
