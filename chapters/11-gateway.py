@@ -51,9 +51,10 @@ def naive_app() -> FastAPI:
 
 # %% [markdown]
 # `serving(app)` starts a real server on a free port, gives its address, and stops it at the end of
-# the block. Alice asks about her order, and then Bob sends a greeting to the same thread.
+# the block.
 #
-# **Predict:** the tools refuse to show another customer's order. Can Bob learn Alice's address?
+# **Predict:** Alice asks about her order, and then Bob sends a greeting to the same thread. The
+# tools refuse to show another customer's order. Can Bob learn Alice's address?
 
 # %%
 import httpx
@@ -102,9 +103,10 @@ assert remembered == ["Thank you."]
 # ## The gateway
 #
 # A **gateway** is the service that takes on these jobs, so that the graph need not. The course has
-# one, in `src/graphcourse/gateway/`. It keeps its settings and its SQLite databases in one data
-# folder, and serves the support agent as the **assistant** `support`. An assistant is a graph with
-# a name, and a **run** is one recorded execution of it on a thread.
+# one, in `src/graphcourse/gateway/`. It has one data folder, for its SQLite databases and its file
+# of settings, `config.yaml`. (In this chapter, "the config" means those settings, and not the
+# second argument of `invoke`.) It serves the support agent as the **assistant** `support`. An
+# assistant is a graph with a name, and a **run** is one recorded execution of it on a thread.
 #
 # The gateway follows the threads and runs of LangGraph's server API, so the official client,
 # `langgraph_sdk`, can talk to it. Each customer sends a **key**, a secret that the server gave to
@@ -198,7 +200,8 @@ sequence(
 #
 # A request opens no resource. FastAPI first calls the route's **dependencies**, small functions
 # that fetch what it needs. They find the caller, and pack the shared resources and the present
-# config into a `RunContext`. This is a request to stream a run.
+# config into a `RunContext`. That object is for the server's own code, and is not the
+# `runtime.context` that a tool reads. The picture shows a request to stream a run.
 
 # %%
 sequence(

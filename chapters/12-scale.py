@@ -9,9 +9,9 @@
 #
 # **Time:** about 15 minutes for this page, and 30 for its two lessons.
 #
-# The teahouse's gateway is one process. While it restarts nobody is answered, and during a sale it
-# cannot keep up. The conversations are on disk, where another process could read them too.
-# **Why not start a second server on the same data?**
+# The teahouse's gateway, the server in front of its agent, is one process. While it restarts nobody
+# is answered, and during a sale it cannot keep up. The conversations are on disk, where another
+# process could read them too. **Why not start a second server on the same data?**
 #
 # ## A second gateway
 #
@@ -66,11 +66,12 @@ class Server:
 
 
 # %% [markdown]
-# Alice sends two messages at once. A **load balancer**, which spreads requests over the servers,
-# gives one to each.
+# A **load balancer** spreads requests over the servers. `asyncio.gather` plays it here, by running
+# two calls at the same time.
 #
-# **Predict:** each server takes its lock for her thread, and neither call fails. How many of her
-# two questions are in the conversation afterwards?
+# **Predict:** Alice sends two questions at once, and they reach different servers. The servers
+# share a checkpointer, and each takes its own lock for her thread. How many of her questions are in
+# the conversation afterwards?
 
 # %%
 from graphcourse import run_async
@@ -110,9 +111,10 @@ assert kept == 2
 # process kept to itself moves there, and the gateway splits in two.
 #
 # An **API process** answers requests. It saves each run, and adds a **job** for it to a **queue**,
-# a table of work that is waiting. A **worker** is a process that takes jobs and runs the graph. The
-# queue gives out one job of a thread at a time, which is the shared lock. Below, the queue and the
-# box at the bottom are tables in the same PostgreSQL database.
+# a table of work that is waiting. A **worker** is a process that takes jobs and runs the graph. (It
+# has nothing to do with a Send's worker.) The queue gives out one job of a thread at a time, which
+# is the shared lock. Below, the queue and the box at the bottom are tables in the same PostgreSQL
+# database.
 
 # %%
 from graphcourse import diagram
@@ -159,7 +161,7 @@ diagram(
 # ## Lessons
 #
 # 1. [Workers that share a queue](../runtime-demos/12-scale/Scale_Workers.ipynb):
-#    locks between processes, a worker that is killed, and one that freezes.
+#    a lock for each thread, a worker that is killed, and one that freezes.
 # 2. [LangGraph Server](../runtime-demos/12-scale/Server_LangGraph.ipynb):
 #    the same agent on LangChain's own server, with an auth handler and a real `server_info`.
 #
@@ -186,8 +188,9 @@ diagram(
 # - A lock in memory covers one process. Two servers that share only their data lose turns.
 # - API processes accept runs, workers carry them out, and all that they share is in the database.
 # - A queue with a lock for each thread keeps its turns in order across machines.
-# - A dead worker's run goes on from its last checkpoint. A frozen worker must be fenced first.
-# - On any server, identity comes from the key, and a side effect needs an idempotency key.
+# - A dead worker's run goes on from its last checkpoint, so a side effect needs an idempotency key.
+#   A frozen worker must be fenced first.
+# - On LangGraph Server, your auth handlers must keep customers apart. A checked key does not.
 #
 # ## Next
 #

@@ -1,4 +1,4 @@
-"""Fence the stale worker
+"""Write it: fence the stale worker
 
 Workers share a SQLite table of runs, each through a connection of its own. When a worker goes
 silent, another claims its run. But the first may only be frozen, and when it wakes it saves an old

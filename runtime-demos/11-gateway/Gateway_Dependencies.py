@@ -1,22 +1,23 @@
 # %% [markdown]
 # # From a request to a run
 #
-# The [lifespan](Gateway_Lifespan.ipynb) leaves the checkpointer on `app.state`. A run needs that,
-# and it needs to know which customer it is working for. If every route fetches these for itself,
-# every route must also remember to check them.
-# **How does a route get what a run needs, and nothing that it should not trust?**
+# The desk's server opens its checkpointer in the [lifespan](Gateway_Lifespan.ipynb), and leaves it
+# on `app.state`. A run needs that checkpointer, and it needs to know which customer it is working
+# for. If every route fetches these for itself, every route must also remember to check them. **How
+# does a route get what a run needs, and nothing that it should not trust?**
 #
 # ## Straight from app.state
 #
-# This route answers a GET, a request that only reads. It asks the checkpointer whether Alice has a
-# thread. A `TestClient` outside a `with` block still delivers requests, so we can send one after
-# the lifespan has ended.
+# This route answers a GET, a request that only reads. It asks whether Alice has a thread: the
+# checkpointer's `aget_tuple` gives a thread's latest checkpoint, or `None`. A `TestClient` outside
+# a `with` block still delivers requests, so we can send one after the lifespan has ended.
 #
 # Every reply has a **status code**: 200 means done, 4xx that the request is at fault, and 5xx that
 # the server is. FastAPI answers 500 when a route raises an error. (A `TestClient` raises that error
 # again, unless it is given `raise_server_exceptions=False`.)
 #
-# **Predict:** after shutdown, is there still a checkpointer on `app.state`? What is the status?
+# **Predict:** a request comes after the lifespan has ended. Is there still a checkpointer on
+# `app.state`? What is the reply's status?
 
 # %%
 from collections.abc import AsyncIterator, Callable
@@ -130,9 +131,11 @@ assert statuses == [503, 200, 503]
 # ## Swap one in a test
 #
 # `app.dependency_overrides` maps a getter to a replacement, so a test needs no database and no
-# lifespan. We add a second route, `/shortcut`, whose body calls `await get_checkpointer(request)`.
+# lifespan.
 #
-# **Predict:** with the getter overridden and the server not started, what does each route answer?
+# **Predict:** `/known` gets the checkpointer through `Depends`, and a new route, `/shortcut`, calls
+# the getter itself. With the getter overridden and the server not started, what status does each
+# answer?
 
 # %%
 from langgraph.checkpoint.memory import InMemorySaver
@@ -161,8 +164,8 @@ assert statuses == {"/known": 200, "/shortcut": 503}
 # header `x-api-key`, which `Header()` passes to the parameter `x_api_key`. `get_user` turns the key
 # into a name, or answers 401, "I do not know you".
 #
-# The graph reads the name from its runtime context. Clients may add to that context through the
-# body, to choose a language for example.
+# The graph reads the name from its runtime context. (Its schema is a plain `dict`, which takes any
+# key.) Clients may add to that context through the body, to choose a language for example.
 #
 # **Predict:** Bob sends his own key, and `{"user_id": "alice"}` as the body. `/careless` builds the
 # context as `{"user_id": user, **body}`, and `/careful` as `{**body, "user_id": user}`. Whose

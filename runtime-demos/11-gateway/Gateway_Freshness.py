@@ -57,11 +57,11 @@ def running(reader: Callable) -> Iterator[tuple[Path, Callable]]:
 
 
 # %% [markdown]
-# The server starts with `backend: memory` and `limit: 100`. Its lifespan makes the store. `note()`
-# sends a request, which asks a reader for the `current()` config. This reader opens the file every
-# time. Ignore the line `format: 1` for now.
+# `note()` sends a request, which asks a reader for the `current()` config. This reader opens the
+# file every time. Ignore the line `format: 1` for now.
 #
-# **Predict:** we change the file to `backend: db` and `limit: 500`. Which backend does the next
+# **Predict:** the server starts with `backend: memory` and `limit: 100`, and reads its file on
+# every request. We change the file to `backend: db` and `limit: 500`. Which backend does the next
 # request report, and which store does it write to?
 
 

@@ -36,7 +36,8 @@ async def answer(checkpointer: object, thread: str) -> str:
 # In the route's path, `{thread}` fills the parameter of that name: a POST to `/chat/alice` gives
 # `thread="alice"`. FastAPI's `TestClient` plays the customer, without a network.
 #
-# **Predict:** Alice writes twice on one thread. What is the second reply?
+# **Predict:** the graph counts a conversation's messages. Alice writes twice on one thread. What is
+# the second reply?
 
 # %%
 from fastapi import FastAPI, Request
@@ -124,9 +125,10 @@ class Resource:
 
 
 # %% [markdown]
-# The next lifespan opens a checkpointer, then a store, by hand. It closes both after the `yield`.
+# The next lifespan calls those two methods by hand.
 #
-# **Predict:** the store is broken. What is in `log` when the start has failed?
+# **Predict:** a lifespan opens a checkpointer, then a store, and closes both after its `yield`. The
+# store fails to open. What has been opened and closed when the start has failed?
 
 # %%
 from graphcourse import expect_error
@@ -181,7 +183,8 @@ assert log == ["open checkpointer", "close checkpointer"]
 # At shutdown a run manager lets the runs in progress finish, and a run that finishes saves a
 # checkpoint. Ours only pretends to.
 #
-# **Predict:** to save the last run, must the manager open before the checkpointer, or after it?
+# **Predict:** the run manager saves its last run as it closes. On an exit stack, must it open
+# before the checkpointer, or after it?
 
 
 # %%

@@ -114,7 +114,9 @@ with TemporaryDirectory() as name:
 # To recover, open the same database and look at the thread. If it has a checkpoint, the input
 # `None` means "carry on". If it has none, all we can do is send the input again.
 #
-# **Predict:** in each mode, which nodes run twice? Is there a mode in which none does?
+# **Predict:** the nodes are `check`, `approve`, `pay` and `notify`. The process dies inside `pay`,
+# and we recover. In each durability mode, which nodes run twice? Is there a mode in which none
+# does?
 
 # %%
 from langgraph.checkpoint.sqlite import SqliteSaver
@@ -150,8 +152,8 @@ assert times == {"exit": [2, 2, 2, 1], "async": [1, 2, 2, 1], "sync": [1, 1, 2, 
 # service pays once for each key, however often it is asked. Our key was
 # `runtime.execution_info.task_id`, and the log has the one that each attempt would have sent.
 #
-# **Predict:** a task's id is worked out from the checkpoint that its step starts from. In which
-# modes does the key save the shop from paying twice?
+# **Predict:** `pay` uses its task's id as the key, and that id is worked out from the checkpoint
+# that its step starts from. In which durability modes does the key save the shop from paying twice?
 
 # %%
 from graphcourse import bar_chart
@@ -207,21 +209,9 @@ assert left == ("notify",) and counts == dict.fromkeys(STEPS, 1)
 # ## The gateway, killed
 #
 # So far we did the recovering, since a checkpoint does not start itself. The gateway saves each
-# [run](Gateway_Runs.ipynb) before it accepts it, and always uses `"sync"`. Its lifespan picks up
-# the unfinished runs at start-up, and drains those that are slow to end at shutdown.
-
-# %%
-from graphcourse import diagram
-
-diagram(
-    [
-        ("Start-up", "finds", "Unfinished run"),
-        ("Unfinished run", "has a checkpoint", "Carry on with None"),
-        ("Unfinished run", "has none", "Send its input"),
-    ]
-)
-
-# %% [markdown]
+# [run](Gateway_Runs.ipynb) before it accepts it, and always uses `"sync"`. At start-up its lifespan
+# recovers each unfinished run as we did. It drains those that are slow to end at shutdown.
+#
 # You may skip the next cell. `doomed_gateway` runs `python -m graphcourse serve` in a child
 # process, where `pay` hangs once the money has left. At the end of the `with` block it waits for
 # that moment, and kills the process.

@@ -8,11 +8,12 @@
 #
 # ## Two messages at once
 #
-# A server handles requests side by side, so both of Alice's messages call `invoke` on her thread.
-# A pool of two workers plays the server, and a `Barrier` holds each call inside the node until the
-# other is there too. The graph has a checkpointer, and a reducer that appends.
+# A server handles requests side by side, so both of Alice's messages call `invoke` on her thread. A
+# pool of two workers plays the server, and a `Barrier` holds each call inside the node until the
+# other is there too.
 #
-# **Predict:** Alice is sent two answers. How many of them does the thread hold afterwards?
+# **Predict:** two calls run at once on Alice's thread, and each sends her an answer. The graph has
+# a checkpointer, and a reducer that appends. How many answers does the thread hold afterwards?
 
 # %%
 from collections.abc import Callable
@@ -105,9 +106,9 @@ assert not done_at_reply and len(result["messages"]) == 2
 # %% [markdown]
 # ## Runs in the gateway
 #
-# The reference gateway does both, and keeps its runs in a database. It will serve this graph, from
-# a file that `config.yaml` names. The node reports its progress, asks before a refund, and is slow
-# for as long as a file called `hold` exists.
+# The gateway too makes runs take turns and gives each an id, and it keeps its runs in a database.
+# It will serve this graph, from a file that `config.yaml` names. The node reports its progress,
+# asks before a refund, and is slow for as long as a file called `hold` exists.
 
 # %%
 DESK = """
@@ -202,10 +203,10 @@ assert kept == [line for text in questions for line in (text, f"Answered: {text}
 #
 # `runs.stream` creates a run and sends its events as they happen. The gateway numbers each event
 # and stores it before sending it. A client that comes back names the last one it saw, in the
-# `Last-Event-ID` header. Alice's connection closes after the first of the three progress reports,
-# and she returns only when the run is over.
+# `Last-Event-ID` header.
 #
-# **Predict:** which reports does she get on her return?
+# **Predict:** Alice's connection closes after the first of three progress reports, and she returns
+# only when the run is over. Which reports does she get then?
 
 # %%
 with gateway() as (client, thread, hold):
@@ -263,7 +264,7 @@ assert first["run_id"] == again["run_id"] and count == 1
 # A refund stops at `interrupt`. `runs.wait` creates a run and waits for it. The answer travels in
 # `command`, which is `Command(resume=...)` as JSON.
 #
-# **Predict:** while the refund waits for its approval, is its run still running?
+# **Predict:** while a refund waits at an `interrupt` for its approval, is its run still running?
 
 # %%
 with gateway() as (client, thread, hold):

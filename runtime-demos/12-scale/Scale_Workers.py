@@ -5,10 +5,9 @@
 # two messages now reach different processes, and one of them may die half-way through Bob's refund.
 # **What keeps her turns in order, and who finishes his refund?**
 #
-# This lesson needs PostgreSQL, a database server that many machines can share. The first cell
-# installs its Python libraries, or says what is missing. You need not set up a database:
-# `postgres_server()` starts a throw-away one on your machine, and deletes it at the end of the
-# block.
+# This lesson needs PostgreSQL. The first cell installs its Python libraries, or says what is
+# missing. You need not set up a database: `postgres_server()` starts a throw-away one on your
+# machine, and deletes it at the end of the block.
 
 # %%
 from graphcourse import require
@@ -16,43 +15,14 @@ from graphcourse import require
 require("postgres")
 
 # %% [markdown]
-# You may skip the next cell. `process` runs Python in a child process, and kills it however the
-# block ends. `until` waits for something to happen. `run_with_psycopg` is like `run_async`, on the
-# kind of event loop that psycopg, the PostgreSQL driver, needs on Windows.
+# You may skip the next cell. `run_with_psycopg` is like `run_async`, but set up so that psycopg,
+# the library that talks to PostgreSQL, also works on Windows.
 
 # %%
 import asyncio
-import os
-import sys
-import time
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from subprocess import PIPE, Popen
-from tempfile import TemporaryDirectory
 from typing import Any
-
-
-@contextmanager
-def process(folder: Path, name: str, *arguments: str) -> Iterator[Popen]:
-    command, env = [sys.executable, "-u", *arguments], os.environ | {"PROCESS_NAME": name}
-    with (
-        (folder / f"{name}.out").open("wb") as out,
-        Popen(command, env=env, stdin=PIPE, stdout=out, stderr=out) as child,
-    ):
-        try:
-            yield child
-        finally:
-            child.kill()
-            child.wait()
-
-
-def until(text: str, file: Path) -> None:
-    deadline = time.monotonic() + 120
-    while not (file.exists() and text in file.read_text()):
-        assert time.monotonic() < deadline, [out.read_text() for out in file.parent.glob("*.out")]
-        time.sleep(0.05)
 
 
 def run_with_psycopg(work: Coroutine[Any, Any, Any]) -> Any:
@@ -65,59 +35,20 @@ def run_with_psycopg(work: Coroutine[Any, Any, Any]) -> Any:
 
 
 # %% [markdown]
-# ## The same lock, twice
-#
-# A turn reads the conversation, thinks, and saves it with one more message. In
-# [chapter 11](../11-gateway/Gateway_Runs.ipynb), a lock for each thread made the turns wait for
-# each other. Here is that code in two processes, with a file for the conversation. Each thinks
-# until we send it a line. Once both are thinking, we let the first finish, and then the second.
-#
-# **Predict:** both take the lock for `"alice"`. What does the file hold at the end?
-
-# %%
-TURN = """
-import pathlib, sys, threading
-
-file, text, turns = pathlib.Path(sys.argv[1]), sys.argv[2], {}
-with turns.setdefault("alice", threading.Lock()):
-    conversation = file.read_text()
-    input("thinking")
-    file.write_text(f"{conversation} {text}")
-"""
-
-with TemporaryDirectory() as name:
-    folder, file = Path(name), Path(name, "alice.txt")
-    file.write_text("Hello.")
-    with (
-        process(folder, "one", "-c", TURN, str(file), "Where is A1001?") as one,
-        process(folder, "two", "-c", TURN, str(file), "And A1004?") as two,
-    ):
-        until("thinking", folder / "one.out")
-        until("thinking", folder / "two.out")
-        one.communicate(b"\n")
-        two.communicate(b"\n")
-    conversation = file.read_text()
-
-print(conversation)
-assert conversation == "Hello. And A1004?"
-
-# %% [markdown]
-# Her first question has gone. A `Lock` is an object in one process's memory, so there were two
-# locks, and both were free. The lock has to be where every process can see it.
-#
 # ## A queue with a lock for each thread
 #
-# A **job** is a saved request to call a function, and a **queue** holds the jobs that wait. A
-# **worker** takes jobs from it and carries them out. **Procrastinate** is a library that keeps such
-# a queue in a PostgreSQL table. To **defer** a job is to add it. A job may name a `lock`: it then
-# waits for the earlier jobs with the same one.
+# [The chapter](../../chapters/12-scale.ipynb) showed that the lock must be where every process can
+# see it. **Procrastinate** is a library that keeps a queue of jobs in a PostgreSQL table. A job is
+# a saved call of a function, and to **defer** one is to add it to the queue. A job may name a
+# `lock`: it then waits for the earlier jobs with the same one.
 #
-# Below, three jobs are deferred and two workers take them. The workers share this process, to keep
-# the cell short, but each has its own connections and sees the queue only through the database.
-# Alice's first turn is slow: it lasts until Bob's is over, or 20 seconds at most.
+# Below, each job calls `turn`. The last five lines defer three jobs and start two workers. The
+# workers share this process, to keep the cell short, but each has its own connections and sees the
+# queue only through the database.
 
 # %%
 import logging
+from contextlib import suppress
 
 from procrastinate import App, PsycopgConnector
 
@@ -149,7 +80,9 @@ async def order_of_finishing(url: str, locks: list[str | None]) -> list[str]:
 
 
 # %% [markdown]
-# **Predict:** in which order do the three finish with no locks? And with the thread as the lock?
+# **Predict:** the queue holds Alice 1, Alice 2 and Bob 1, and two workers take them. Alice 1 is
+# slow: it lasts until Bob 1 is over, or 20 seconds at most. In which order do they finish with no
+# locks? And with the thread as the lock?
 
 # %%
 import psycopg
@@ -176,11 +109,12 @@ assert locked == ["Bob 1", "Alice 1", "Alice 2"]
 # ## The gateway, with two workers
 #
 # The gateway works in this way once `database` in `config.yaml` is a PostgreSQL address. Its server
-# then only accepts runs, and defers one job for each, locked by thread. Any number of
-# `python -m graphcourse worker` processes carry them out.
+# then only accepts runs, and defers one job for each, locked by thread. Any number of workers carry
+# them out.
 #
-# Here is Bob's refund again. Each node notes its name and its process in a log. The first time that
-# `pay` runs it hangs, which gives us time to kill its worker.
+# Here is Bob's refund from [chapter 11](../11-gateway/Gateway_Recovery.ipynb). Each node notes its
+# name and its process in a log. The first time that `pay` runs it hangs, which gives us time to
+# kill its worker.
 
 # %%
 REFUND = """
@@ -214,9 +148,44 @@ format: 1
 """
 
 # %% [markdown]
-# Bob asks once. We kill whichever worker takes his run, restart nothing, and wait for the result.
-#
-# **Predict:** which nodes does the other worker run?
+# You may skip the next cell. `process` runs Python in a child process, and kills it however the
+# block ends. `until` waits for a text to appear in a file.
+
+# %%
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import Popen
+from tempfile import TemporaryDirectory
+
+
+@contextmanager
+def process(folder: Path, name: str, *arguments: str) -> Iterator[Popen]:
+    command, env = [sys.executable, "-u", *arguments], os.environ | {"PROCESS_NAME": name}
+    with (
+        (folder / f"{name}.out").open("wb") as out,
+        Popen(command, env=env, stdout=out, stderr=out) as child,
+    ):
+        try:
+            yield child
+        finally:
+            child.kill()
+            child.wait()
+
+
+def until(text: str, file: Path) -> None:
+    deadline = time.monotonic() + 120
+    while not (file.exists() and text in file.read_text()):
+        assert time.monotonic() < deadline, [out.read_text() for out in file.parent.glob("*.out")]
+        time.sleep(0.05)
+
+
+# %% [markdown]
+# **Predict:** Bob's refund has the nodes `check`, `approve`, `pay` and `notify`. We kill its worker
+# inside `pay`, and restart nothing. Which nodes does the other worker run?
 
 # %%
 from langgraph_sdk import get_sync_client
@@ -255,7 +224,7 @@ assert status == "success" and result["done"] == ["check", "approve", "pay", "no
 
 # %% [markdown]
 # No finished node was repeated, since the checkpoints are in PostgreSQL too. The unfinished `pay`
-# was, so it still needs its [idempotency key](../11-gateway/Gateway_Recovery.ipynb).
+# was, so it still needs its idempotency key.
 #
 # How did the other worker know? While a worker carries out a run it holds a **claim** on the
 # thread: a PostgreSQL lock that lasts only as long as its connection. The kill closed that
@@ -266,11 +235,15 @@ assert status == "success" and result["done"] == ["check", "approve", "pay", "no
 # A frozen worker is worse than a dead one, because it comes back. Its machine is paused, another
 # worker takes over, and then it wakes and saves an old checkpoint as if nothing had happened.
 # Asking "is it still mine?" before each write is no cure, as it can freeze just after the answer.
-# The database has to refuse the write, which is called **fencing**. So a gateway worker writes the
-# whole run through the connection that holds its claim. It also reports every two seconds that it
-# is alive, and after 15 silent seconds another worker has PostgreSQL cut that connection. Here is
-# the cut, by hand, with 1 as the thread's number. PostgreSQL calls a lock on a number of your
-# choice an **advisory lock**, and `pg_terminate_backend` cuts a connection.
+# The database has to refuse the write, which is called **fencing**.
+#
+# So a gateway worker writes the whole run through the connection that holds its claim. It also
+# keeps reporting that it is alive, and after 15 silent seconds another worker has PostgreSQL cut
+# that connection.
+#
+# Here is the cut, by hand. The claim is an **advisory lock**, a lock on a number of your choice: we
+# let 1 stand for the thread. `pg_try_advisory_lock` takes it if it is free, and says whether it
+# did. `pg_terminate_backend` cuts a connection.
 
 # %%
 CLAIM = "SELECT pg_try_advisory_lock(1)"
@@ -298,12 +271,15 @@ print("Writes after the cut:     ", writes)
 assert not free_before and writes == {"rescuer": "saved", "frozen": "refused"}
 
 # %% [markdown]
-# The claim and the means to write went together. This fence guards only the database: a worker that
-# wakes inside `pay` can still call the payment service.
+# The frozen worker lost its claim and its means to write at the same moment. Another kind of fence
+# numbers the attempts at a run, and has each write say `WHERE attempt = ?`, so that an old attempt
+# changes no row. You will build that one in an exercise.
+#
+# Either fence guards only the database: a worker that wakes inside `pay` can still call the payment
+# service.
 #
 # ## Remember
 #
-# - A lock in memory covers one process. Several processes need one in the database.
 # - A queue with a lock for each thread keeps its turns in order, and lets other threads pass.
 # - Another worker carries a dead worker's run on from its last checkpoint. The unfinished node runs
 #   again.
@@ -319,24 +295,14 @@ assert not free_before and writes == {"rescuer": "saved", "frozen": "refused"}
 # 20 seconds, and Bob is served last although a second worker was started."""
 #
 # [[slide]]
-# title = "A lock in memory covers one process"
-# cell = "TURN = "
-# code = ["TURN = ", 'file.write_text("Hello.")']
-# note = """Two processes run this, with "Where is A1001?" and then "And A1004?". The file starts as
-# "Hello.". Both read it before either writes."""
-#
-# [[slide]]
 # title = "A lock for each thread keeps Alice in order, and lets Bob pass"
 # cell = "unlocked = "
 # code = ['if text == "Alice 1"', "for text, lock in", "unlocked = ", '["alice", "alice", "bob"]']
-# note = "Two workers take the jobs. Alice's first turn is slow: it waits for Bob's."
 #
 # [[slide]]
 # title = "Another worker carries on from the last checkpoint"
 # cell = "by_killed = "
 # code = ["run_id = client", 'until("pay"', "killed = log", ".kill()", "result = client"]
-# note = """Say first that the refund has four nodes: check, approve, pay and notify. The worker is
-# killed inside `pay`."""
 #
 # [[slide]]
 # title = "Cut a frozen worker's connection, and it can no longer write"

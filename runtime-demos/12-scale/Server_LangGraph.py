@@ -1,11 +1,11 @@
 # %% [markdown]
 # # The same agent on LangGraph Server
 #
-# Our gateway is ours to maintain. LangChain makes a server for the same job, **LangGraph Server**,
-# and the gateway speaks a part of its API, so the shop could move and keep its client code. But the
-# gateway did one thing without being asked: it took the customer's name
-# [from the key](../11-gateway/Gateway_Dependencies.ipynb).
-# **On a server that we did not write, who decides whose orders a run may see?**
+# The shop serves its agent from a gateway whose code it must maintain itself. LangChain makes a
+# server for the same job, **LangGraph Server**, and the gateway speaks a part of its API, so the
+# shop could move and keep its client code. But the gateway did one thing without being asked: it
+# took the customer's name [from the key](../11-gateway/Gateway_Dependencies.ipynb). **On a server
+# that we did not write, who decides whose orders a run may see?**
 #
 # The server needs libraries of its own, which `require` installs in a separate environment. So the
 # first run needs the network once, and may take a few minutes. It needs no account.
@@ -33,10 +33,10 @@ print("auth:", settings["auth"]["path"], end="\n\n")
 print((project / "graph.py").read_text())
 
 # %% [markdown]
-# You may skip the next cell. `serving` runs `langgraph dev` on a copy of that project, with an
-# `auth.py` of our own in place of the project's, and stops it afterwards. Each start takes some
-# seconds. `look_up` asks about order A1001 in a new thread, and gives the tool's result. The model
-# in this server is always the stand-in.
+# You may skip the next cell. This lesson's own `serving` runs `langgraph dev` on a copy of that
+# project, with an `auth.py` of our own in place of the project's, and stops it afterwards. Each
+# start takes some seconds. `look_up` asks about order A1001 in a new thread, and gives the tool's
+# result. The model in this server is always the stand-in.
 
 # %%
 from collections.abc import Iterator
@@ -75,14 +75,14 @@ def look_up(client: SyncLangGraphClient, context: dict | None = None) -> str:
 # %% [markdown]
 # ## Check the key
 #
-# The server calls the function marked `@auth.authenticate` with each request. `user_of` looks up
-# the key's hash, and gives the user's identity, tenant and permissions, or answers 401.
+# The server calls the function marked `@auth.authenticate` with each request. `user_of` is the
+# project's own: it looks up the key, and gives the user's identity, tenant and permissions, or
+# answers 401.
 #
-# The agent needs a `SupportContext` on every run, and a client can send one as `context`. Order
-# A1001 of the teahouse is Alice's teapot.
+# The agent needs a `SupportContext` on every run, and a client can send one as `context`.
 #
-# **Predict:** Bob sends his own key, with a context that names Alice. What does the tool find? And
-# how many of Alice's threads can he list?
+# **Predict:** the server checks keys and nothing else. Bob sends his own key with a context that
+# names Alice, and asks for A1001, her teapot. What does the tool find? And can he list her thread?
 
 # %%
 KEYS_ONLY = """
@@ -117,7 +117,9 @@ assert "teapot" in found and listed == 1
 # and what is about to be done in `value`, which it may change. It returns `False` to refuse, or a
 # **filter**: metadata that a thread must have for this user to reach it.
 #
-# Only the most specific handler runs, so `run_as_the_user` must return the filter too.
+# The decorator says which requests a handler is for. Our first refuses everything. The other three
+# allow reading assistants, give each user their own threads, and replace a new run's context. Only
+# the most specific handler runs, so `run_as_the_user` must return the filter too.
 
 # %%
 HANDLERS = """
@@ -146,8 +148,9 @@ async def run_as_the_user(ctx, value):
 """
 
 # %% [markdown]
-# **Predict:** Bob tries the same again, and Alice sends no context at all. What does each find? The
-# bikeshop has an Alice too: can she list the threads of the teahouse's Alice?
+# **Predict:** handlers now filter the threads, and set each run's context from the key. Bob asks
+# for A1001 with a context that names Alice, and Alice asks with no context. What does each find?
+# The bikeshop has an Alice too: can she list the threads of the teahouse's Alice?
 
 # %%
 from langgraph_sdk.errors import PermissionDeniedError
@@ -172,12 +175,18 @@ assert "teapot" in hers and "no order A1001" in his and counts == [1, 0, 0]
 # The key now decides. The error is Bob trying to search the store, where customers' preferences are
 # kept. The server has routes for it that we never wrote, and `refuse` closes them.
 #
+# These four are not enough for a real shop. The project's own `auth.py`, in
+# `src/graphcourse/course/langgraph_project/`, also refuses edits to a thread and any command with a
+# `goto` or an `update`, since those could step over an approval.
+#
 # ## What a node is told
 #
-# A node can also read `runtime.server_info`, which the server fills in. We go back to `KEYS_ONLY`,
-# so Bob's claim gets through to the context again. The `None` below asks for a run with no thread.
+# In [chapter 7](../07-runtime/ToolRuntime_ServerInfo.ipynb) we imitated `runtime.server_info`. Here
+# the server fills it in. We go back to `KEYS_ONLY`, and the `None` below asks for a run with no
+# thread.
 #
-# **Predict:** does it also get through to `server_info`?
+# **Predict:** with no handlers, Bob's claim to be Alice reaches the run's context. Does it also
+# reach `server_info`?
 
 # %%
 WHO = """
