@@ -10,9 +10,9 @@
 #
 # **Time:** about 15 minutes for this page, and 80 for its six lessons.
 #
-# The desk goes live. Now a model sends broken JSON, invents a tool or repeats itself. Its provider
-# answers 429, for too many requests, or 500. A tool hangs, crashes or prices a teapot below zero.
-# Somebody asks for a refund that they may not have, or for the other shop's order.
+# The support desk goes live. Now a model sends broken JSON, invents a tool or repeats itself. Its
+# provider answers 429, for too many requests, or 500. A tool hangs, crashes or prices a teapot
+# below zero. Somebody asks for a refund that they may not have, or for the other shop's order.
 # **How does each of those conversations end?**
 #
 # ## A bad day at the desk
@@ -28,38 +28,50 @@
 # **agent runtime**, the middleware that this chapter explains. (Chapter 7's `Runtime` is something
 # else: the object that brings a tool its context.)
 #
-# **Predict:** will the bare agent show anybody another customer's order? Will the other one
-# answer every question?
+# **Predict:** two agents meet 60 faults, and the tools of both take the customer from the context.
+# Will the bare agent show anybody another customer's order? Will the one with the runtime answer
+# every question?
 
 # %%
 from graphcourse import bar_chart, diagram
 from graphcourse.shop import fault_run
 
+clean = ("answered", "said it could not", "handed over")
+BARS = {ending: [ending] for ending in clean} | {
+    "broke down": ["crashed", "hung", "looped", "no answer", "absurd answer"],
+    "changed records wrongly": ["wrong change", "paid twice", "forbidden refund"],
+}
+
+
+def grouped(counts: dict[str, int]) -> dict[str, int]:
+    return {bar: sum(counts[ending] for ending in endings) for bar, endings in BARS.items()}
+
+
 bare, checked = fault_run("bare", 60), fault_run("runtime", 60)
 bar_chart(
     "How 60 conversations with a simulated fault ended",
-    {"bare create_agent": bare, "support agent with the runtime": checked},
+    {"bare create_agent": grouped(bare), "support agent with the runtime": grouped(checked)},
 )
+print("Leaked an order:", bare["leaked data"], "bare,", checked["leaked data"], "with the runtime")
 
-clean = ("answered", "said it could not", "handed over")
 assert sum(checked[ending] for ending in clean) == 60 > sum(bare[ending] for ending in clean)
 assert checked["handed over"] > 0 and checked["said it could not"] > 0
-assert bare["leaked data"] == 0
+assert bare["leaked data"] == 0 and grouped(bare)["broke down"] > 30
 assert min(bare["crashed"], bare["hung"], bare["paid twice"], bare["forbidden refund"]) > 0
 
 # %% [markdown]
 # No to both. Neither agent leaks an order, because the context already prevents that. But the bare
-# one crashes, hangs and pays out money that it should not. The runtime cannot answer everything,
-# since no middleware mends a database. Its conversations end in one of three ways: an answer, a
-# reply that says what could not be done, or a **hand-over** to a person.
+# one breaks down in most conversations, and pays out money that it should not. The runtime cannot
+# answer everything, since no middleware mends a database. Its conversations end in one of three
+# ways: an answer, a reply that says what could not be done, or a **hand-over** to a person.
 #
 # ## One conversation, close up
 #
-# Alice asks for 5 euros back. The scripted model calls `refund_order`, and then makes the same
-# call again. A busy colleague approves both.
+# Alice asks for 5 euros back, and the scripted model repeats itself. `refunds_paid` has her ask
+# `asks` times, approves every call as a busy colleague might, and lists the euros paid.
 #
-# **Predict:** the support agent gives each refund a key, so that a retried call pays once. How
-# much does Alice get?
+# **Predict:** the support agent gives each refund a key, so that a retried call pays once. The
+# model calls for a refund of 5 euros twice, and both are approved. How much does Alice get?
 
 # %%
 from langchain.agents.middleware import AgentMiddleware
@@ -93,12 +105,12 @@ assert paid == [5, 5]
 # Ten euros. The key belongs to one tool call, and the model made two. What we mean is "once for
 # each time that she asks".
 #
-# A **turn** is one message from the user and all that follows it, up to the last reply. Within it,
-# a **round** is one reply of the model and the tools that it calls. The runtime treats the same
-# call in the same turn as one action. `support_runtime()` is the whole of it, set up for the shop's
-# tools.
+# Each time that she asks begins a turn. Within a turn, a **round** is one reply of the model and
+# the tools that it calls. The runtime treats the same call in the same turn as one action.
+# `support_runtime()` is the whole of it, set up for the shop's tools.
 #
-# **Predict:** with the runtime, what does the repeated call pay? And if Alice herself asks twice?
+# **Predict:** with the runtime, what is paid when the model repeats a refund of 5 euros in one
+# turn? And when Alice herself asks twice, in two turns?
 
 # %%
 repeated = refunds_paid(support_runtime(), script=[refund, refund], asks=1)
@@ -114,8 +126,8 @@ assert asked_twice == [5, 5]
 #
 # ## Three layers
 #
-# It helps to see the whole as three layers. **Infrastructure** is what the agent stands on: the
-# model's API, the store and the shop's systems. The **core** does the work, in four parts.
+# A production agent has three layers. **Infrastructure** is what the agent stands on: the model's
+# API, the store and the shop's systems. The **core** does the work, in four parts.
 # **Observation and control** reaches across them all, to record what happens and to stop what
 # should not.
 
@@ -161,8 +173,8 @@ diagram(
 # builds the cure in a few plain lines, then uses the ready-made part. The lessons call this package
 # the **reference runtime**.
 #
-# **Try it:** add `fault_run("support", 60)` to the chart. That is chapter 8's agent without the
-# runtime. Which bad ending do its own guards remove?
+# **Try it:** print `bare`, which has the endings in full, and then `fault_run("support", 60)`.
+# That is chapter 8's agent without the runtime. Which bad ending do its own guards remove?
 #
 # ## Lessons
 #
@@ -171,9 +183,9 @@ diagram(
 # 2. [What to forget](../runtime-demos/09-agent-runtime/Memory_Pruning.ipynb):
 #    summaries of old turns, and finding the relevant ones.
 # 3. [ReAct without tool calls](../runtime-demos/09-agent-runtime/Orchestrator_ReAct.ipynb):
-#    with JSON replies or native tool calls, and how it ends.
+#    actions written as JSON, and three ways for a loop to end.
 # 4. [Plan first, then act](../runtime-demos/09-agent-runtime/Orchestrator_PlanExecute.ipynb):
-#    a plan first, and another after a failure.
+#    a list of steps, and a new one after a failure.
 # 5. [When a tool goes wrong](../runtime-demos/09-agent-runtime/Tools_Sandbox.ipynb):
 #    permissions, quotas, timeouts and half-done changes.
 # 6. [Four gates](../runtime-demos/09-agent-runtime/Gates_Four.ipynb):
@@ -190,6 +202,7 @@ diagram(
 # | The answer is in a past turn or a policy | `Recall` | Synonyms, in a lexical search |
 # | Each step depends on the last result | The ReAct loop, with `Limits` | How it ends |
 # | The steps can be listed in advance | `plan_and_execute` | A step that fails |
+# | The provider answers 429 or 500 | `Resilience`, which asks again | The wait before each retry |
 # | A tool may hang, crash or be called twice | `ToolPolicy` | A change left half done |
 # | A message should not reach the model | `BeforeModel` | A scan is only a heuristic |
 # | A reply is broken, or names no real tool | `AfterModel` | The cost of each retry |

@@ -8,9 +8,9 @@
 #
 # **Time:** about 15 minutes for this page, and 100 for its eight lessons.
 #
-# The desk has been live for a week with the runtime round it, and it has not crashed once. Yet the
-# clerks complain that more and more customers are being handed to them. **How do you find a fault
-# that raises no error?**
+# The support desk has been live for a week inside the agent runtime, and has not crashed once. Yet
+# the clerks complain that more and more customers are being handed to them. **How do you find a
+# fault that raises no error?**
 #
 # ## A morning at the desk
 #
@@ -70,7 +70,8 @@ replies = morning(track_parcel, telemetry)
 # ## Is something wrong?
 #
 # A **metric** is a running count over all conversations. It is cheap enough to keep for ever, and
-# it is what an alarm watches. This one has sessions in its name, and counts turns.
+# it is what an alarm watches. `agent_sessions_total`, despite its name, counts turns by how they
+# ended.
 
 
 # %%
@@ -90,7 +91,8 @@ assert outcomes(telemetry) == {"answered": 4, "handed_over": 2, "failed": 0}
 # The clerks are right, but a count cannot say why. A **log** has a line for each event. These lines
 # are JSON, so you can query them.
 #
-# **Predict:** will the warnings point at the model or at the tool?
+# **Predict:** two of six customers who asked about a parcel were handed over, and nothing raised
+# an error. Will the log's warnings point at the model or at the tool?
 
 # %%
 import json
@@ -111,8 +113,9 @@ assert list(endings) == ["ok"]
 #
 # ## What happened in that conversation?
 #
-# A **trace** is the story of one turn, made of timed pieces called **spans**. A reply carries its
-# trace's id, so a complaint leads straight to the right one.
+# A **trace** is the story of one turn, made of timed pieces called **spans**. (It is recorded in a
+# live service, unlike the output of the course's `trace` helper.) A reply carries its trace's id,
+# so a complaint leads straight to the right one.
 
 # %%
 complaint = next(reply for reply in replies if outcome_of(reply) == "handed_over")

@@ -63,9 +63,9 @@ assert credit["alice"] == -460
 #
 # ## A gate in a few lines
 #
-# A **gate** is a place where a run is checked before it goes on. A **rule** is a function that
-# looks at what wants to pass, and objects or does not. The gate knows nothing about credit, and the
-# rule knows nothing about middleware.
+# A gate checks a run before it goes on, by asking each of its rules. A **rule** is a function that
+# looks at what wants to pass, and may object. The gate knows nothing about credit, and the rule
+# knows nothing about middleware.
 
 # %%
 from collections.abc import Callable
@@ -103,8 +103,9 @@ assert credit["alice"] == 40
 # This gate stops what is not worth paying a model for. A **prompt injection** is text that tries to
 # give the model new orders.
 #
-# **Predict:** the limit is 2,000 tokens, and the first message has about 5,000. The other two ask
-# for the same thing in different words. How many of the three reach the model?
+# **Predict:** the gate allows 2,000 tokens and scans for injections. The first message has about
+# 5,000. The other two ask for the same transfer in different words. How many of the three reach
+# the model?
 
 # %%
 from graphcourse.agent_runtime import BeforeModel, outcome_of, rules
@@ -153,17 +154,18 @@ assert credit["alice"] == 30
 #
 # ## Before the tool
 #
-# A rule for these classes returns a `Verdict`, whose first word says what should happen.
+# To object, a rule returns a `Verdict`, whose first argument says what should happen.
 #
-# | The rule returns | The gate |
+# | The rule returns | The gate before the tool |
 # |---|---|
 # | `None` | Lets it pass |
-# | `Verdict("repair", reason, replacement)` | Goes on with the replacement |
-# | `Verdict("retry", reason)` | Has it done again |
-# | `Verdict("refuse", reason)` | Stops it |
-# | `Verdict("ask", reason)` | Brings in a person |
+# | `Verdict("repair", reason, arguments)` | Gives these arguments to later rules and the tool |
+# | `Verdict("retry", reason)` | Stops the call, and tells the model to correct it |
+# | `Verdict("refuse", reason)` | Stops the call, and tells the model not to try again |
+# | `Verdict("ask", reason)` | Pauses with an `interrupt`, for a person to approve or reject |
 #
-# The schema rule goes first, so that our own can rely on `amount` being a number.
+# Rules run in order. `strict_arguments` checks the tool's schema and goes first, so that our own
+# can rely on `amount` being a number.
 
 # %%
 from graphcourse.agent_runtime import BeforeTool, Verdict
@@ -209,7 +211,8 @@ assert balances == [140, 40]
 # whose bounds say what is plausible. `confirmed` looks for the effect itself, whatever the tool
 # claims.
 #
-# **Predict:** each script has a reply ready for after the tool. Is the model asked for it?
+# **Predict:** the thermometer reports 200 degrees, and the email tool claims a success that cannot
+# be confirmed. The gate objects to both. In each case, is the model still asked for a reply?
 
 # %%
 from pydantic import BaseModel, Field

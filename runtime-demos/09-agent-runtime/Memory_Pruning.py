@@ -3,7 +3,8 @@
 #
 # Alice has been chatting with the desk for a while. Each model call is sent the whole thread, so
 # each costs more than the last, and one day the thread will not fit at all. But something that she
-# said at the start may still matter. **What can we leave out, and how do we get it back?**
+# said at the start may still matter. **Which messages can we leave out, and how do we get one back
+# when it matters?**
 #
 # ## Keep the last few messages
 #
@@ -33,8 +34,8 @@ thread = [
 print([message.type for message in thread])
 
 # %% [markdown]
-# **Predict:** we send the stand-in only the last three messages. Which is the first of them, and
-# will the request be accepted?
+# **Predict:** Alice's thread ends with an order's look-up and her thanks. We send the stand-in
+# only the last three messages. What kind of message comes first, and will the request be accepted?
 
 # %%
 from openai import BadRequestError
@@ -50,8 +51,7 @@ with expect_error(BadRequestError, "tool"):
 #
 # ## Cut between turns
 #
-# A call and its result are
-# always in the same turn, so it is safe to cut between turns.
+# A call and its result are always in the same turn, so it is safe to cut between turns.
 
 # %%
 turns: list[list[AnyMessage]] = []
@@ -75,8 +75,8 @@ assert not any("doorbell" in message.text for message in recent)
 # a model summarise the older ones, and adds that to the system prompt. Our summariser is the
 # stand-in with a script, so its summary is simulated.
 #
-# **Predict:** the thread has 11 messages, and the agent adds a reply. How many will the
-# checkpointer hold afterwards?
+# **Predict:** the thread has 11 messages. `Summaries` has the older ones summarised, and the agent
+# adds a reply. How many messages will the checkpointer hold afterwards?
 
 # %%
 from langchain.agents import create_agent
@@ -161,10 +161,9 @@ def recalled(store: InMemoryStore, tenant: str, user_id: str, text: str) -> str:
 
 
 # %% [markdown]
-# The teahouse's Alice says two things. Then she, Bob, and the bike shop's Alice each ask about the
-# courier.
-#
-# **Predict:** whose prompt gets the doorbell? Does anyone's get the sencha?
+# **Predict:** the teahouse's Alice mentions her doorbell and her favourite tea. Then she, Bob and
+# the bike shop's Alice each ask about the courier. Whose prompt gets the doorbell? Does anyone's
+# get the tea?
 
 # %%
 store = new_store()
@@ -184,9 +183,8 @@ assert prompts[1:] == ["", ""]
 #
 # ## What a word search misses
 #
-# The teahouse has a policy that begins "Gift vouchers last for three years".
-#
-# **Predict:** which of these questions finds it?
+# **Predict:** the teahouse has a policy that begins "Gift vouchers last for three years". For
+# which of these two questions does `Recall` find that policy?
 
 # %%
 found = {}

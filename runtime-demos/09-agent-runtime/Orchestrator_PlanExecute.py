@@ -97,8 +97,8 @@ def by_hand(planner: BaseChatModel, executor: CompiledStateGraph) -> list[str]:
 
 
 # %% [markdown]
-# **Predict:** the planner has the two plans below, and the executor gives up on A1004 just as
-# before. The step for A1006 is in both plans. How many times is it carried out?
+# **Predict:** the planner gives the plan `FIRST`, whose step for A1004 fails, and then `SECOND`.
+# Both plans have a step for A1006. How many times is that step carried out?
 
 # %%
 FIRST = json.dumps({"steps": [f"Send A1004 to {NEW}", f"Send A1006 to {NEW}"]})
@@ -117,9 +117,8 @@ assert address_of_a1006(shop) == NEW
 # ## The same as a graph
 #
 # Our plan lives in a local variable, where no checkpointer can save it. `plan_and_execute`, from
-# the reference runtime, keeps it in the state and carries out one
-# step of the plan in each step of the graph. It also checks the plan's form, and has the planner
-# write the reply.
+# the reference runtime, keeps it in the state and carries out one step of the plan in each step of
+# the graph. It also checks the plan's form, and has the planner write the reply.
 
 # %%
 from graphcourse.agent_runtime import outcome_of, plan_and_execute
@@ -161,8 +160,8 @@ assert (len(seen), len(to_planner)) == (7, 3)
 #
 # ## The same plan again
 #
-# **Predict:** this planner gives the first plan every time, and `replans=1`. How many plans are
-# made, and does A1006 get its new address?
+# **Predict:** the step for A1004 always fails, the planner gives the plan `FIRST` every time, and
+# `replans=1`. How many plans are made, and does A1006 get its new address?
 
 # %%
 shop = Shop()

@@ -60,7 +60,7 @@ assert run.result["messages"][-1].text == ACT
 #
 # ## Parse, then route
 #
-# The part that decides what runs next is the **orchestrator**. Ours is the loop of
+# Our orchestrator, the part that decides what runs next, is the loop of
 # [chapter 5](../../05-edge/Edge_ReAct.ipynb) with three changes. The tool is described in the
 # prompt. The route comes from the parsed text. And the result, the **observation**, goes back as a
 # user message, since there is no tool call for a tool message to answer.
@@ -106,11 +106,12 @@ assert run.result["messages"][2].text.startswith("Observation: A1004: kettle")
 # %% [markdown]
 # ## Beside native calls
 #
-# The reference runtime has this as `JsonProtocol`. It translates
-# each request into text, and each reply into an ordinary message. We run it beside an agent whose
-# model makes native calls.
+# The reference runtime has this as the middleware `JsonProtocol`. It translates each request into
+# text, and each reply into an ordinary message. We run it beside an agent whose model makes native
+# calls.
 #
-# **Predict:** one model writes JSON and the other makes a tool call. Do the two threads differ?
+# **Predict:** one agent's model writes JSON under `JsonProtocol`, and another's makes a native
+# tool call. Do their two threads differ?
 
 # %%
 from graphcourse.agent_runtime import JsonProtocol
@@ -134,7 +135,7 @@ assert native[1].tool_calls[0]["args"] == translated[1].tool_calls[0]["args"]
 
 # %% [markdown]
 # They read the same, so your tools and your other middleware need no change. What differs is the
-# request. Here is the second one under the protocol.
+# request. Here is the second request that `JsonProtocol` sent.
 
 # %%
 seen.show(1)
@@ -169,10 +170,11 @@ for name, script in scripts.items():
 assert list(errors.values()) == [None, "GraphRecursionError", "JSONDecodeError"]
 
 # %% [markdown]
-# Twice, Alice gets no reply at all. In the reference runtime, `Limits` counts the **rounds**, the
-# times that the model has decided what to do, and `JsonProtocol` asks again for a reply that it
-# cannot read. When either gives up, it writes a last message in the model's place, a **hand-over**.
-# `outcome_of` tells your application that a person must take the conversation from here.
+# Twice, Alice gets no reply at all. In the reference runtime, `Limits` counts the rounds of a
+# turn, and `JsonProtocol` asks again for a reply that it cannot read. When either gives up, it
+# writes a hand-over in the model's place. `outcome_of` tells your application that a person must
+# take over. The reason is in the message's `response_metadata`, a dictionary of notes about a
+# reply.
 
 # %%
 from graphcourse.agent_runtime import Limits, outcome_of

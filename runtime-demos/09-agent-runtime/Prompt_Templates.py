@@ -41,7 +41,8 @@ with expect_error(UndefinedError, "refund_limit"):
 # A gap can hold any expression, so a template is a small program. Bob has changed the name in his
 # profile. Here are two ways to get it into the prompt.
 #
-# **Predict:** do the two lines print the same?
+# **Predict:** Bob's name now holds `{{ 7 * 7 }}`. Is the prompt the same whether we paste the name
+# in with an f-string or pass it to `render`?
 
 # %%
 name = "Bob {{ 7 * 7 }}"
@@ -165,10 +166,12 @@ print(*(section.text for section in kept), sep="\n")
 assert [section.text for section in kept] == [policies["returns"], policies["delivery"]]
 
 # %% [markdown]
-# The engine does the same. Its budget also covers the template's own words and the tools' schemas,
-# and a tool has priority 100 unless you say otherwise.
+# The engine does the same with the `sections` that you give it, and puts those that fit in the
+# `memory` block. Its budget also covers the template's own words and the tools' schemas, and a
+# tool has a priority too.
 #
-# **Predict:** as the budget shrinks, in which order do the three policies and the tool go?
+# **Predict:** the prompt has three policies with `PRIORITIES`, and a tool with the default
+# priority of 100. As the budget shrinks, in which order do they go?
 
 # %%
 left = {}

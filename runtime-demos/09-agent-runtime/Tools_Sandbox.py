@@ -33,8 +33,8 @@ def run(action: BaseTool, arguments: dict, *middleware: object, who: dict = alic
 
 
 # %% [markdown]
-# **Predict:** the label fails after the slot is booked. Does Alice get a reply, and is the slot
-# still booked?
+# **Predict:** the tool books a slot with the courier, and then raises an error while it makes the
+# label. Does Alice get a reply, and is the slot still booked?
 
 
 # %%
@@ -57,10 +57,12 @@ assert (slots / "A1001").exists()
 #
 # ## A timeout on a thread
 #
-# The obvious timeout runs the work on a thread, and waits only so long for it. Here the work is
-# stuck until we set `unstuck`, which we do after giving up.
+# The obvious timeout runs the work on a thread, and waits only so long for it. (In this lesson a
+# thread is one of Python's, not a conversation.) Here the work is stuck until we set `unstuck`,
+# which we do after giving up.
 #
-# **Predict:** we have told Alice that it failed. Can the booking still happen?
+# **Predict:** we stop waiting for the thread after 0.1 seconds, and tell Alice that the booking
+# failed. Can it still happen?
 
 # %%
 from threading import Event, Thread
@@ -112,9 +114,9 @@ assert (hang, crash) == ("killed", "exit code 3")
 # %% [markdown]
 # ## The tool manager
 #
-# The reference runtime has this as middleware. You give
-# `ToolManager` a `ToolPolicy` for each tool, and `isolated=True` runs that tool in a new process.
-# `read_only=True` says that the tool changes nothing, so a failure leaves nothing to clear up.
+# The reference runtime has both kinds of timeout, as middleware. You give `ToolManager` a
+# `ToolPolicy` for each tool, and `isolated=True` runs that tool in a new process. `read_only=True`
+# says that the tool changes nothing, so a failure leaves nothing to clear up.
 
 # %%
 import time
@@ -146,8 +148,8 @@ assert psutil.Process().children() == []
 #
 # ## A change that is half done
 #
-# Now the first failure again, with a manager. It keeps a **ledger**: before a tool that changes
-# something starts, it writes the action down as unfinished.
+# Back to `collect`, which books a slot and then fails. The manager keeps a **ledger**: before a
+# tool that changes something starts, it writes the action down as unfinished.
 
 # %%
 from graphcourse.agent_runtime import outcome_of
@@ -236,7 +238,8 @@ calls = [
 ]
 
 # %% [markdown]
-# **Predict:** which of these four calls reach the tool?
+# **Predict:** `book` needs the `returns` permission, and allows each user one call a minute. Which
+# of the four `calls`, made within one minute, reach the tool?
 
 # %%
 ran.clear()

@@ -1,9 +1,9 @@
 # %% [markdown]
 # # When the reply cannot be read
 #
-# The desk has a model turn each refund request into JSON for the payments team. The logs show that
-# some of its replies cannot be parsed, and each of those is a customer left waiting.
-# **What can we do about a badly formed reply, and in which order?**
+# A model at the desk rewrites each refund request as JSON for the payments team. The logs show
+# that some of its replies cannot be parsed, and each of those is a customer left waiting. **What
+# can we do about a badly formed reply, and in which order?**
 #
 # ## Look at the failures first
 #
@@ -75,7 +75,7 @@ assert seen[0].body["temperature"] == 0
 # Some bad replies will still arrive. **Repair** mends the text in code, and costs no request. The
 # library `json_repair` mends nearly anything.
 #
-# **Predict:** Chen asked for 15 euros. What does it make of the reply that was cut off?
+# **Predict:** Chen asked for 15 euros. What does `json_repair` make of the reply that was cut off?
 
 # %%
 import json_repair
@@ -87,8 +87,7 @@ assert Refund.model_validate(json_repair.loads(BAD["cut off"])).amount == 1
 
 # %% [markdown]
 # A refund of one euro, which fits the schema. A fault that we could see has become one that we
-# cannot. `parse_object`, from the reference runtime, mends
-# punctuation and never guesses a value.
+# cannot. `parse_object`, from the reference runtime, mends punctuation and never guesses a value.
 
 # %%
 from graphcourse.agent_runtime import parse_object
@@ -143,8 +142,8 @@ assert refund == Refund(order_id="A1003", amount=15)
 # [`JsonProtocol`](../09-agent-runtime/Orchestrator_ReAct.ipynb) does the same for each reply of an
 # agent: repair, ask again with the reason, and give the last try to `stronger`.
 #
-# **Predict:** `retries=2`, and each model repeats one reply. How many requests are made when the
-# cheap model's JSON is fenced? And when neither model ever writes JSON?
+# **Predict:** `JsonProtocol` may retry twice, and each model always gives the same reply. How many
+# requests are made when the cheap model's JSON is fenced? And when neither model ever writes JSON?
 
 # %%
 from langchain.agents import create_agent

@@ -38,8 +38,8 @@ def save_tokens(request: ModelRequest, handler: Callable) -> ModelResponse:
 
 
 # %% [markdown]
-# **Predict:** the tool works, and its result is stored in the thread. How does the model's second
-# request differ from its first?
+# **Predict:** the tool works, and its result is stored in the thread. With `save_tokens` in place,
+# how does the model's second request differ from its first?
 
 # %%
 agent = create_agent(chat_model(script=[]), [find_order], middleware=[save_tokens])
@@ -94,6 +94,8 @@ assert "no delivery date" in seen[0].tools["find_order"]["description"]
 #
 # From here on the stand-in has a script, so its loops and recoveries are simulated. Having a model
 # look back at its own work is called **reflection**. The cheapest kind is a note from your code.
+# In a wrap hook, `response.result` is a list that holds the model's reply, before any tool has
+# run. The hook may ask again, as here, or return an `AIMessage` of its own to end the turn.
 
 # %%
 from langchain.messages import HumanMessage
@@ -123,9 +125,9 @@ assert run.path.count("tools") == 1
 assert "already" in seen[2].messages[-1]["content"]
 
 # %% [markdown]
-# The repeat never ran. But a model can ignore a note. `LoopGuard`, from the
-# reference runtime, looks at the current turn only, sends such a
-# note, and hands over if the next reply is a repeat too.
+# The repeat never ran. But a model can ignore a note. `LoopGuard`, from the reference runtime,
+# looks at the current turn only, sends such a note, and hands over if the next reply is a repeat
+# too.
 
 # %%
 from graphcourse.agent_runtime import Limits, LoopGuard, outcome_of
@@ -144,8 +146,8 @@ def ending(script: list, *parts: object) -> tuple[int, str]:
 assert ending([FIND] * 9, LoopGuard(allowed=1)) == (1, "handed_over")
 
 # %% [markdown]
-# **Predict:** the next model wanders. It makes the same kind of call each time, but adds a `try`
-# number, which the tool ignores. Does `LoopGuard` stop it?
+# **Predict:** a model looks up the same order again and again, but adds a new `try` number each
+# time, which the tool ignores. Does `LoopGuard` stop the loop?
 
 # %%
 wandering = [Call("find_order", {"order_id": "A1004", "try": number}) for number in range(9)]

@@ -90,11 +90,11 @@ assert spent["track_parcel"] > 0.8 * spent.total()
 #
 # ## Wait for several at once
 #
-# Alice has two parcels. The model can ask about them in two replies, or put both calls in one.
-# In the next cell each call waits at a barrier, which opens only if two calls are there together.
-# `[first, second]` is two replies, and `[[first, second]]` is one.
+# Alice has two parcels. The model can ask about them in two replies, or put both calls in one. In
+# the next cell each call waits at a barrier, which opens only if two calls are there together.
 #
-# **Predict:** in which of the two scripts do the calls meet?
+# **Predict:** the script `[first, second]` is two replies with one call each, and
+# `[[first, second]]` is one reply with both. In which do the two calls run at the same time?
 
 # %%
 from threading import Barrier, BrokenBarrierError
@@ -122,8 +122,9 @@ assert one_reply and not two_replies
 #
 # ## Stop waiting
 #
-# That leaves the turns with no answer. Sometimes the courier hangs, and a plain agent waits as long
-# as it does. Here we run the turn on a thread, to be able to look at it while it is stuck.
+# Now for the turns that get no answer at all. Sometimes the courier hangs, and a plain agent waits
+# as long as it does. Here we run the turn on a Python thread, to be able to look at it while it is
+# stuck.
 
 # %%
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -176,11 +177,12 @@ assert second_best.startswith("Live tracking is down")
 #
 # ## Do not ask again
 #
-# Alice asks three times within a minute, and a parcel does not move that fast. `cache_seconds`
-# keeps a result for that long. The manager gets our pretend clock. This time the courier fails on
-# its first call, and then works.
+# A parcel does not move far in a minute, so a result can be used again. `cache_seconds` says for
+# how long. The manager gets our pretend clock.
 #
-# **Predict:** how many of the three questions reach the courier?
+# **Predict:** Alice asks three times within a minute, and results are cached for 60 seconds. The
+# courier fails on its first call, so the fallback answers, and then works. How many of her
+# questions reach the courier?
 
 
 # %%
@@ -205,8 +207,8 @@ assert calls == [1, 2, 2] and result == "A1004 is in Leeds."
 # Two. A fallback is never cached, or one bad moment would last a whole minute. The second call
 # brought a real result, and the third question used it.
 #
-# Neither remedy suits a tool that changes something. A cached or made-up "refunded" would be a
-# refund that never happened, so the policy refuses both.
+# Neither a cache nor a fallback suits a tool that changes something. A cached or made-up
+# "refunded" would be a refund that never happened, so the policy refuses both.
 
 # %%
 from graphcourse import expect_error

@@ -2,8 +2,9 @@
 # # Asking the logs, and watching the numbers
 #
 # A trace explains one turn, once somebody has complained about it. Today nobody has. Yet since the
-# morning the model has been writing broken tool calls, and the gate has been asking again, at the
-# price of one more request each time. **How do we notice trouble that no customer sees?**
+# morning the model has been writing broken tool calls, and the gate after the model has been
+# asking again, at the price of one more request each time. **How do we notice trouble that no
+# customer sees?**
 #
 # ## Sentences are hard to count
 #
@@ -55,10 +56,9 @@ assert count == 3
 # %% [markdown]
 # ## A morning at the desk
 #
-# The reference runtime writes such lines for every part, and adds
-# the time, a level and the [trace id](Observe_Tracing.ipynb). We simulate 20 turns with a scripted
-# stand-in. Each has a tool call and an answer. In three of them the first call is cut off, so the
-# gate asks again.
+# The reference runtime writes such lines for every part, and adds the time, a level and the
+# [trace id](Observe_Tracing.ipynb). We simulate 20 turns with a scripted stand-in. Each has a tool
+# call and an answer. In three of them the first call is cut off, so the gate asks again.
 
 # %%
 from langchain.agents import create_agent
@@ -124,7 +124,8 @@ assert len(today) == 3 and len(calls) == 20 and mean_seconds > 0
 # collects these numbers every few seconds and keeps their history. The runtime counts the same
 # events that it logs.
 #
-# **Predict:** three of the 20 turns had a broken reply. How many count as `answered`?
+# **Predict:** in three of 20 turns the model wrote a broken tool call, and the gate asked again.
+# How many turns count as `answered`?
 
 # %%
 from math import isclose
@@ -143,8 +144,7 @@ assert isclose(read("agent_tool_seconds_sum", {"tool": "find_order"}) / len(call
 # shows under the model's replies and the gate's failures.
 #
 # `outcome` and `tool` are **labels**, and each value of a label is one more number to keep. So a
-# user or a trace id is never a label. Metrics say that something is wrong, logs say what, and a
-# trace says where.
+# user or a trace id is never a label.
 #
 # ## An alert
 #
@@ -158,10 +158,11 @@ print(ALERT_RULES.read_text(encoding="utf-8"))
 
 # %% [markdown]
 # `increase(...[10m])` is how much a counter grew in the last ten minutes. We can do that sum by
-# hand, from two readings. We simulate three periods of ten minutes, with 20 turns in each.
+# hand, from two readings.
 #
-# **Predict:** the last period has three broken replies, and the earlier two have none. Does the
-# share pass 5% when it is taken since the start? And over the last period alone?
+# **Predict:** we simulate three periods of ten minutes, each with 20 turns of two replies. The
+# last period has three broken replies besides. Does their share pass 5% when it is taken since the
+# start? And over the last period alone?
 
 # %%
 from graphcourse import bar_chart

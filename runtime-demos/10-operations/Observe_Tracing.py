@@ -93,9 +93,8 @@ assert bobs_lines == ["scanner offline"]
 # record **spans**. A span is one piece of work, with a name, a start, an end and a parent. The
 # spans that share a trace id are a **trace**. **OpenTelemetry** is the standard for them.
 #
-# The reference runtime makes both in its `Observe` part, and
-# `trace_id()` takes the place of our `ContextVar`. `runtime[Observe]` fetches that part from the
-# whole. This time the broken scanner raises an error.
+# The reference runtime's `Observe` part makes the id and the spans. `runtime[Observe]` fetches
+# that part from the whole. This time the broken scanner raises an error.
 #
 # **Predict:** the tool crashes, and the `ToolManager` tells the model, which then replies. Which
 # spans are marked as failed: the tool's, the whole run's, or both?
@@ -167,9 +166,11 @@ class NoteHeaders(BaseCallbackHandler):
 
 
 # %% [markdown]
-# Bob now asks for a refund, which the ledger records in the store.
+# Bob now asks for a refund, which the tool manager's ledger records in the store. In a tool,
+# `trace_id()` takes the place of our `ContextVar`.
 #
-# **Predict:** the turn makes two model requests. Are their `traceparent` headers the same?
+# **Predict:** a `traceparent` header holds the trace id and the sending span's id. One turn makes
+# two model requests. Are their headers the same?
 
 # %%
 from langgraph.store.memory import InMemoryStore
@@ -218,7 +219,8 @@ assert headers.sent[0] != headers.sent[1]
 #
 # **Try it:** in the waterfall's cell, replace `looks_up("A1002")` with
 # `chat_model(script=[Fault(429), "Hello."])`, import `Fault` from `graphcourse` and remove the
-# assert. How many `chat` spans are there, and what is the long gap between them?
+# assert. The stand-in now answers "too many requests" once. How many `chat` spans are there, and
+# what is the long gap between them?
 
 # %% [raw] tags=["teaching"]
 # expect = """That a run which ended in a reply has no failure in it. A tool's span can fail inside

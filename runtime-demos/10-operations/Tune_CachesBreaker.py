@@ -8,10 +8,10 @@
 #
 # ## A cache is its key
 #
-# A cache is a dictionary of earlier results. The obvious key is the tool's arguments. Both shops
-# have an order `A1001`: Alice's teapot at the teahouse, and Bob's helmet at the bikeshop.
+# A cache is a dictionary of earlier results. The obvious key is the tool's arguments.
 #
-# **Predict:** Alice asks first. What is Bob told?
+# **Predict:** both shops have an order `A1001`: Alice's teapot at the teahouse, and Bob's helmet
+# at the bikeshop. Alice asks first. If the key is the order id, what is Bob told?
 
 # %%
 from graphcourse.shop import Shop
@@ -93,10 +93,11 @@ class Desk:
 
 
 # %% [markdown]
-# A turn with one tool takes two model calls: one chooses the tool, and one words the answer. Alice
-# asks the same question in two new conversations, and then the bikeshop's Alice asks it.
+# A turn with one tool takes two model calls: one chooses the tool, and one words the answer.
 #
-# **Predict:** how many model calls does the second conversation need?
+# **Predict:** with the tool and answer caches on, Alice asks the same question in two new
+# conversations. Then the bikeshop's Alice asks it. How many model calls does the second
+# conversation need?
 
 # %%
 from graphcourse.agent_runtime import AnswerCache, ToolManager, ToolPolicy
@@ -190,8 +191,8 @@ print(f"Six questions: {without} calls without a breaker, {with_one} with one")
 assert (without, with_one) == (6, 2)
 
 # %% [markdown]
-# This one never tries again, so a real breaker has three states. The names come from electric
-# circuits, where **closed** means that current flows.
+# Ours never tries the courier again. A real breaker does, and has three states for that. The names
+# come from electric circuits, where **closed** means that current flows.
 
 # %%
 from graphcourse import diagram
@@ -209,10 +210,9 @@ diagram(
 # While it is open, the runtime's `Breaker` also takes the tool off the list that the model is
 # offered. Our stand-in is scripted to call it all the same, as a model may that saw it earlier.
 #
-# It opens after two failures and rests for 30 seconds. Customers ask at seconds 0, 1, 10, 35, 45,
-# 70 and 71, and the courier is back from second 45.
-#
-# **Predict:** does the call at second 10 reach the courier? Does the one at second 45?
+# **Predict:** the breaker opens after two failures and rests for 30 seconds. Customers ask at
+# seconds 0, 1, 10, 35, 45, 70 and 71, and the courier is down until second 45. Does the call at
+# second 10 reach the courier? Does the one at second 45?
 
 # %%
 from graphcourse.agent_runtime import Breaker

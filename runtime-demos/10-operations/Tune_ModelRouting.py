@@ -83,7 +83,8 @@ assert scores["strong"][1] > 15 * scores["cheap"][1]
 # A wrap hook may change any part of a request, the model included. The usual first rule sends long
 # questions to the strong model.
 #
-# **Predict:** with a limit of 100 characters, which of our four questions go to the strong model?
+# **Predict:** with a limit of 100 characters, which of the four `QUESTIONS` go to the strong
+# model?
 
 # %%
 from collections.abc import Callable
@@ -136,8 +137,8 @@ for question, models in zip(QUESTIONS, used, strict=True):
 assert used == [["cheap", "cheap"]] * 3 + [["cheap", "strong", "strong"]]
 
 # %% [markdown]
-# **Predict:** the strong model now works on one question in four. Is the bill about a quarter of
-# its own, or less, or more?
+# **Predict:** the router moves one question in four up to the strong model. Is the bill about a
+# quarter of what the strong model alone costs, or less, or more?
 
 # %%
 scores["routed"] = score(turns)
@@ -155,7 +156,7 @@ assert cost_of(turns[-1]) > cost_of(turn(hard, simulated("strong", hard)))
 # %% [markdown]
 # More. The easy questions still cost something, and the hard one costs more than it did before: it
 # paid for the cheap model's attempt, and then the strong model had to read that attempt too.
-# Routing pays only if most questions are easy, so measure it on your own.
+# Routing pays only if most questions are easy, so measure it on your own questions.
 #
 # Without `is_hard`, `Router` moves up for a long question, a tool error or a third round. A wrong
 # answer that leaves no such sign stays with the cheap model.

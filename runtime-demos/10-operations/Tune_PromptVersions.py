@@ -2,8 +2,8 @@
 # # Changing a prompt safely
 #
 # A colleague has rewritten the desk's prompt, and is sure that the new one is better. If she is
-# wrong, every customer finds out at once. **How do we try it on a few of them, and how do we tell
-# whether it is better?**
+# wrong, every customer finds out at once. **How do we try a new prompt on a few customers, and
+# tell whether it is better?**
 #
 # ## A coin for each request
 #
@@ -78,7 +78,8 @@ assert noted[:3] == noted[3:] and set(noted) == {"v1", "v2"}
 # A **gradual roll-out** starts with a small share, and raises it while nothing goes wrong. To go
 # back, set the share to 0.
 #
-# **Predict:** we go from 10% to 50%. How many of the customers who had `v2` are moved back to `v1`?
+# **Predict:** we raise the share of `v2` from 10% to 50%. How many of the customers who had `v2`
+# are moved back to `v1`?
 
 # %%
 customers = [f"customer-{number}" for number in range(1000)]
@@ -103,9 +104,10 @@ assert set() == on_v2(0) < on_v2(10) < on_v2(50) < on_v2(100) == set(customers)
 # An **A/B test** runs two versions side by side and compares one measure, such as the share of
 # customers whose problem was solved. The stand-in cannot tell us what a wording does, so **every
 # outcome below is simulated**, by a random number and with no model. That has one advantage: we
-# know the truth. We give both groups the same 70% chance.
+# know the truth.
 #
-# **Predict:** with 50 customers in each group, can the two rates end up ten points apart?
+# **Predict:** two groups of 50 customers each have the same 70% chance that a problem is solved.
+# Can their measured rates end up ten percentage points apart?
 
 
 # %%
@@ -162,9 +164,8 @@ assert 0.28 < by_eye < 0.38 and 0.03 < by_margin < 0.08
 #
 # ## How many customers?
 #
-# Now let B really be better, 75% against 70%.
-#
-# **Predict:** are 200 customers in each group enough to show it most of the time?
+# **Predict:** now version B really is better, and solves 75% of problems against 70%. Are 200
+# customers in each group enough to show that in most tests?
 
 # %%
 dice = random.Random(0)
@@ -189,7 +190,7 @@ assert detected[50] < detected[200] < 0.3 and detected[1500] > 0.8
 # - Only real customers on a real model can say which wording is better.
 #
 # **Try it:** in the last cell, raise B's chance from 0.75 to 0.85. Are 200 in each group enough
-# now? The last assert will fail, and tell you so.
+# now? Remove the assert first.
 
 # %% [raw] tags=["teaching"]
 # expect = """That ten points' lead among 50 customers each shows the better prompt. Two equal
