@@ -197,8 +197,9 @@ assert create_agent(stubborn()).config["recursion_limit"] == 9999
 
 # %% [markdown]
 # Four, where we meant to pay for two. `configurable` accepts any key, and nothing reads this one
-# there. Only our default of 8 stopped the run, and without it the limit of `create_agent` is 9999.
-# Of the settings in this lesson, only `thread_id` goes in `configurable`. The rest go at the top.
+# there. Only our default of 8 stopped the run. Without it, `create_agent` sets a limit of 9999 in
+# place of a graph's usual 10,007. Of the settings in this lesson, only `thread_id` goes in
+# `configurable`. The rest go at the top.
 
 # %%
 with watch_model() as seen, expect_error(GraphRecursionError, "limit of 4"):
