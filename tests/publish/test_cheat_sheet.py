@@ -7,6 +7,7 @@ from chromium import chromium
 from validation.fake_course import make_course, replace, script, write
 
 from graphcourse.course.manifest import CHEAT_SHEET, CourseError, load_course
+from graphcourse.language import speaking
 from graphcourse.publish.cheat_sheet import cheat_sheet_html
 
 SHEET = """
@@ -93,3 +94,13 @@ def test_it_is_one_column_on_a_phone(page):
     assert len({group.bounding_box()["x"] for group in page.locator("section").all()}) == 1
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.locator("a[href='index.html']").is_visible()
+
+
+def test_the_chinese_sheet_prints_on_one_page_too(page):
+    with speaking("zh"), page.context.browser.new_page() as chinese:
+        chinese.set_content(render(load_course()))
+        assert "速查表" in chinese.title()
+        for paper in ("A4", "Letter"):
+            assert (
+                len(re.findall(rb"/Type /Page\b", chinese.pdf(landscape=True, format=paper))) == 1
+            )

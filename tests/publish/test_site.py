@@ -21,6 +21,7 @@ from graphcourse.course import exercises
 from graphcourse.course.extras import has_extra
 from graphcourse.course.manifest import load_course
 from graphcourse.course.quiz import load_quiz
+from graphcourse.language import speaking
 
 pytestmark = pytest.mark.skipif(not has_extra("site"), reason="needs the site extra")
 
@@ -51,6 +52,10 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pages(site):
+    return parsed(site)
+
+
+def parsed(site):
     return {
         path.relative_to(site).as_posix(): BeautifulSoup(path.read_text("utf-8"), "html.parser")
         for path in site.rglob("*.html")
@@ -75,7 +80,7 @@ def address(request, site):
         server.shutdown()
 
 
-def test_every_link_and_anchor_leads_somewhere(site, pages):
+def broken_addresses(site, pages):
     ids = {site / name: {e["id"] for e in page.find_all(id=True)} for name, page in pages.items()}
     broken = []
     for name, page in pages.items():
@@ -91,7 +96,11 @@ def test_every_link_and_anchor_leads_somewhere(site, pages):
                 url.fragment and unquote(url.fragment) not in ids[target]
             ):
                 broken.append((name, url.geturl()))
-    assert broken == []
+    return broken
+
+
+def test_every_link_and_anchor_leads_somewhere(site, pages):
+    assert broken_addresses(site, pages) == []
     assert set(ONE_OF_EACH_KIND) <= set(pages)
 
 
@@ -200,3 +209,22 @@ def test_search_finds_a_name_and_an_errors_words(browser, address):
         page.get_by_role("combobox").fill("Channel 'messages' already exists with a different type")
         page.locator("[role=option][href*='/troubleshooting-state.html']").first.click()
         page.wait_for_url("**#channel-already-exists-with-a-different-type")
+
+
+def test_the_chinese_site_is_whole_and_its_search_reads_chinese(browser, pages, tmp_path):
+    with speaking("zh"):
+        CliRunner().invoke(app, ["site", "--out", str(tmp_path)], catch_exceptions=False)
+    chinese = parsed(tmp_path)
+    assert set(chinese) == set(pages) and broken_addresses(tmp_path, chinese) == []
+    titles = [page.title.text for name, page in chinese.items() if not name.startswith("manual")]
+    assert [title for title in titles if title.isascii()] == []
+    assert "模型翻译" in chinese["index.html"].article.text
+    with browser.new_page() as page:
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((tmp_path / "index.html").as_uri())
+        page.locator(".md-search__button").click()
+        for words, address in [("归约器", "02-state"), ("ToolRuntime", "ToolRuntime_")]:
+            page.get_by_role("combobox").fill(words)
+            page.locator(f"[role=option][href*='/{address}']").first.wait_for()
+    assert [url for url in requests if not url.startswith(("file:", "data:"))] == []

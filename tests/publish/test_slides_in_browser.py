@@ -45,10 +45,10 @@ def slides(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-@pytest.fixture(scope="module")
-def decks(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("decks") / "my 幻灯片"
-    done = slides("--out", folder)
+@pytest.fixture(scope="module", params=["en", "zh"])
+def decks(tmp_path_factory, request):
+    folder = tmp_path_factory.mktemp("my 幻灯片") / request.param
+    done = slides("--out", folder, "--lang", request.param)
     assert done.returncode == 0, done.stderr
     return folder
 
@@ -97,7 +97,11 @@ def test_one_chapter_can_be_built_and_a_wrong_one_is_refused(tmp_path):
 def test_every_slide_fits_and_can_be_read(decks, open_deck, name):
     page = open_deck(decks / name)
     assert page.evaluate(FAULTS, [SMALLEST_CODE, SMALLEST_TEXT]) == []
-    assert page.locator(".predict").count() >= 2
+    kinds = page.evaluate("[...document.querySelectorAll('.sheet')].map((s) => s.classList[1])")
+    chapter = COURSE.chapters[DECKS.index(name)]
+    assert kinds.count("problem") == 1 + len(chapter.lessons)
+    assert kinds.count("points") > len(chapter.lessons) and kinds.count("predict") >= 2
+    assert "**" not in "".join(page.locator("h2, .asked, .sheet li").all_text_contents())
 
 
 def test_the_measurement_sees_a_slide_that_overflows(decks, open_deck):
@@ -113,7 +117,7 @@ def test_the_speaker_view_shows_the_notes(decks, open_deck):
         page.keyboard.press("s")
     notes = popup.value.locator(".speaker-controls-notes .value", has_text="05-edges.ipynb")
     notes.wait_for()
-    assert "teapot" in notes.inner_text()
+    assert {"en": "teapot", "zh": "茶壶"}[decks.name] in notes.inner_text()
 
 
 def test_a_deck_prints_one_page_for_each_slide(decks, open_deck):

@@ -15,6 +15,7 @@ from graphcourse.language.sidecars import HOLE, SAME, key_of, read_sidecar, side
 PACKAGE = Path(__file__).resolve().parents[1]
 MESSAGES = "messages"  # the package's own, in a side-car for each part of it
 SEAMS = (r"(\n\s*)", r"(?<=[.?])( )(?=[A-Z`])", r"(: )")  # where code may have joined messages
+LONGEST_INNER = 600  # of a message inside another, which bounds how deep they can go
 QUOTED_NAMES = re.compile(r"(?:'[^']*'|END)(?: and (?:'[^']*'|END))+")
 VALUE = re.compile(r"\S*|'[^']*'|\"[^\"]*\"|[\[{(].*[\]})]|\w*(Error|Exception)\b.*", re.DOTALL)
 
@@ -63,7 +64,8 @@ class Phrasebook:
         """It may be a message in its turn. Names, data and errors are left as they are."""
         if QUOTED_NAMES.fullmatch(text):
             return re.sub(r"(?<=['D]) and (?=['E])", "、", text)
-        return text if VALUE.fullmatch(text.strip()) else self.say(text)
+        is_message = len(text) <= LONGEST_INNER and not VALUE.fullmatch(text.strip())
+        return self.say(text) if is_message else text
 
 
 def values_in(message: str, pieces: list[str]) -> list[str] | None:
