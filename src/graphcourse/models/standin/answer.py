@@ -5,15 +5,17 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from graphcourse.models.standin import prose
+from graphcourse.models.standin import chinese, prose
 from graphcourse.models.standin.conversation import Conversation, read_conversation
 from graphcourse.models.standin.errors import ApiError
 from graphcourse.models.standin.filling import Filler
 from graphcourse.models.standin.planning import Tool, plan
 from graphcourse.models.standin.script import Call, Reply
+from graphcourse.models.standin.wording import in_chinese, wording
 from graphcourse.models.standin.words import QUESTION, keywords
 
-_ASKING = "To go on I need the"
+_ASKING = "To go on I need the {}. Can you tell me?"
+_ASKED = tuple(prose.LABEL + text.partition("{")[0] for text in (_ASKING, in_chinese(_ASKING)))
 
 
 def answer(body: dict[str, Any]) -> Reply:
@@ -41,7 +43,9 @@ def answer(body: dict[str, Any]) -> Reply:
 
     parts = [prose.reply(talk)] if talk.results or not missing else []
     if missing:
-        parts.append(f"{_ASKING} {' and the '.join(missing).replace('_', ' ')}. Can you tell me?")
+        say = wording(talk)
+        names = say(" and the ").join(say(name.replace("_", " ")) for name in missing)
+        parts.append(say(_ASKING).format(names))
     text = prose.LABEL + " ".join(parts)
     return _in_format(body.get("response_format") or {}, talk, text)
 
@@ -49,11 +53,13 @@ def answer(body: dict[str, Any]) -> Reply:
 def _with_open_request(talk: Conversation, tools: list[Tool]) -> Conversation:
     """Join a bare answer, such as "A1001", to the request that lacked it."""
     start = len(talk.earlier)
-    while start >= 2 and talk.earlier[start - 1][1].startswith(prose.LABEL + _ASKING):
+    while start >= 2 and talk.earlier[start - 1][1].startswith(_ASKED):
         start -= 2
     discussed = keywords(" ".join(text for _, text in talk.earlier[start:]))
     new_words = keywords(talk.question) - discussed
     if not discussed or QUESTION.match(talk.question) or any(new_words & t.named for t in tools):
+        return talk
+    if chinese.asks(talk.question) or chinese.declines(talk.question):
         return talk
     requests = [text for _, text in talk.earlier[start::2]]
     joined = replace(talk, question="\n".join([*requests, talk.question]))

@@ -202,7 +202,7 @@ class Filler:
         if kind not in ("text", "other") and (found := self._take(kind, name)):
             return values.tidy(kind, found, f"{name} {about} {self._guide}")
         if self._talk.results and self._strict:  # quotes there are JSON's, not the user's
-            summary = prose.report(self._talk.results) if kind == "text" else None
+            summary = prose.report(self._talk) if kind == "text" else None
             return values.labelled(name, self._text) or summary
         if kind in ("text", "other") and (found := self._take("quoted", name)):
             return found

@@ -3,8 +3,10 @@
 import re
 from typing import Any
 
+from graphcourse.models.standin import chinese
 from graphcourse.models.standin.conversation import Conversation
 from graphcourse.models.standin.filling import Filler
+from graphcourse.models.standin.lexicon import fold, gloss
 from graphcourse.models.standin.script import Call
 from graphcourse.models.standin.values import kind_of, kinds_in
 from graphcourse.models.standin.words import ID, QUESTION, STATEMENT, keywords, split_words
@@ -18,7 +20,8 @@ _NO = re.compile(r"\b(?:do not|don.t|never|no need|thanks? (?:you )?for)\b", re.
 _LOOKING = re.compile(r"\W*(?:tell|show|check|look|find)\b", re.I)
 # Quoted text is matched only so that no break is found inside it.
 _BREAK = re.compile(
-    r'"[^"]{0,500}"|([.?!;](?=\s)|[\n。？！；]|\b(?:and|then|but|also|so)\b|,(?= [a-z]))'
+    r'"[^"]{0,500}"|([.?!;](?=\s)|[\n。？！；]|\b(?:and|then|but|also|so)\b|,(?= [a-z])'
+    rf"|{chinese.BREAK})"
 )
 
 
@@ -46,7 +49,7 @@ class Tool:
             # Asking about a refund, or about an order, is not asking for a refund.
             drastic = self.named & _DRASTIC
             unasked = not words & drastic if drastic else not words & self.named
-            if unasked or QUESTION.match(text) or _declines(text):
+            if unasked or QUESTION.match(text) or chinese.asks(text) or _declines(text):
                 return 0
             if not words & self.named & _ACTIONS and not (kinds - {"id"}) & self.kinds:
                 return 0
@@ -74,7 +77,7 @@ def _requests(tools: list[Tool], talk: Conversation) -> list[tuple[Tool, str]]:
     breaks = [found.span() for found in _BREAK.finditer(question) if found[1] and tools]
     del breaks[_MOST_CLAUSES:]
     starts = [0, *(end for _, end in breaks)]
-    ends = [*(end if question[start] == "?" else start for start, end in breaks), len(question)]
+    ends = [*(end if question[start] in "?？" else start for start, end in breaks), len(question)]
     spans: list[tuple[Tool, int, int]] = []
     going_on = False
     for start, end in zip(starts, ends, strict=True):
@@ -93,9 +96,11 @@ def _requests(tools: list[Tool], talk: Conversation) -> list[tuple[Tool, str]]:
 
 
 def _best(tools: list[Tool], clause: str, talk: Conversation) -> Tool | None:
-    if re.search(r"\bwhere(?: is| are|'s)? (?:it|they)\b", clause, re.I):
+    if re.search(r"\bwhere(?: is| are|'s)? (?:it|they)\b", clause, re.I) or (
+        "where" in gloss(clause)
+    ):
         said = [talk.question[:1000], *(text[:1000] for _, text in talk.earlier[-4:])]
-        clause = " ".join([clause, *ID.findall(" ".join(said))])
+        clause = " ".join([clause, *ID.findall(fold(" ".join(said)))])
     # Of two that fit equally, take the one whose name says least besides.
     scored = [(tool.score(clause), -len(tool.named), -at) for at, tool in enumerate(tools)]
     score, _, at = max(scored, default=(0, 0, 0))
@@ -104,7 +109,7 @@ def _best(tools: list[Tool], clause: str, talk: Conversation) -> Tool | None:
 
 def _continues(tool: Tool, clause: str, tools: list[Tool]) -> bool:
     """Whether a clause, like "order A1002" after "Refund A1001 and", is no request of its own."""
-    if QUESTION.match(clause) or _LOOKING.match(clause):
+    if QUESTION.match(clause) or _LOOKING.match(clause) or chinese.asks(clause):
         return False
     words = keywords(clause)
     others = {word for other in tools for word in other.named} - tool.named
@@ -113,10 +118,14 @@ def _continues(tool: Tool, clause: str, tools: list[Tool]) -> bool:
 
 
 def _only_tells(text: str) -> bool:
+    if chinese.is_chinese(text):
+        return chinese.tells(text)
     return bool(STATEMENT.match(text)) and not re.search(r"\b(?:want|need|like|wonder)\b", text)
 
 
 def _declines(clause: str) -> bool:
     """Whether an action is named only to rule it out, or to thank for it."""
+    if chinese.declines(clause):
+        return True
     no = _NO.search(clause)
     return clause.startswith(" not ") or bool(no and keywords(clause[no.end() :]) & _ACTIONS)

@@ -1,10 +1,14 @@
 """Find in the user's words the values that could fill a parameter."""
 
 import re
+from itertools import islice
 from typing import Any
 
+from graphcourse.models.standin import chinese_values
+from graphcourse.models.standin.chinese import is_chinese
+from graphcourse.models.standin.lexicon import fold, gloss
 from graphcourse.models.standin.tokens import clip
-from graphcourse.models.standin.words import ID, keywords, sentences, split_words
+from graphcourse.models.standin.words import HAN, ID, keywords, sentences, split_words
 
 LANGUAGES = {
     **{"english": "en", "chinese": "zh", "french": "fr", "german": "de", "spanish": "es"},
@@ -58,23 +62,42 @@ def kind_of(name: str, schema: dict[str, Any]) -> str:
 def kinds_in(text: str) -> set[str]:
     """The kinds of value in `text` that are plain enough to suggest a tool."""
     kinds = ("id", "email", "language", "address", "expression")
-    return {kind for kind in kinds if _PATTERNS[kind].search(text)}
+    return {kind for kind in kinds if _spans(kind, text)}
+
+
+def _spans(kind: str, text: str) -> list[tuple[int, int]]:
+    """Where the first values of one kind are."""
+    text = fold(text)
+    found = list(islice(_PATTERNS[kind].finditer(HAN.sub(" ", text)), 100))
+    if not HAN.search(text):
+        return [each.span(each.lastindex or 0) for each in found]
+    if pattern := chinese_values.PATTERNS.get(kind):
+        found += islice(pattern.finditer(text), 100)
+    spans = [each.span(each.lastindex or 0) for each in found]
+    # Flat B101 in an address is no order id.
+    taken = _spans("address", text) if kind in ("id", "number") else []
+    return [span for span in spans if not any(start <= span[0] < end for start, end in taken)]
 
 
 def spot(kind: str, text: str, hint: str = "") -> list[tuple[int, str]]:
     """Positions and values of one kind, with those that stand beside a word of `hint` first."""
     wanted = keywords(" ".join([hint, *(_UNITS.get(word, "") for word in split_words(hint))]))
     ranked = []
-    for _, found in zip(range(100), _PATTERNS[kind].finditer(text), strict=False):
-        start, end = found.span(found.lastindex or 0)
+    for start, end in _spans(kind, text):
         before = text[max(start - 30, 0) : start].replace("€", "euros ").split()[-1:]
         beside = keywords(" ".join([*before, *text[end : end + 30].split()[:1]]))
-        ranked.append((not beside & wanted, start, text[start:end]))
+        value = (
+            text[start:end] if kind in ("address", "person", "quoted") else fold(text[start:end])
+        )
+        ranked.append((not beside & wanted, start, value))
     return [(start, value) for _, start, value in sorted(ranked)]
 
 
 def as_number(text: str) -> float:
-    number = _COUNTS.index(text) + 2 if text in _COUNTS else float(text.replace(",", ""))
+    if HAN.match(text):
+        number = chinese_values.as_number(text)
+    else:
+        number = _COUNTS.index(text) + 2 if text in _COUNTS else float(text.replace(",", ""))
     return int(number) if number == int(number) else number
 
 
@@ -89,12 +112,14 @@ def labelled(name: str, text: str) -> str | None:
 def flag(hint: str, text: str) -> bool | None:
     """True if the text brings up `hint`, False if it does so to say no."""
     wanted = keywords(hint)
-    for clause in re.split(r"[,.;!?\n]|\b(?:and|but)\b", text):
+    for clause in re.split(r"[,.;!?\n。]|\b(?:and|but)\b", fold(text)):
         if re.search(r"\b(?:off|disable|unsubscribe|false)\b", clause, re.I):
             if wanted & (keywords(clause) | keywords("enabled active subscribed value")):
                 return False
         elif keywords(clause) & wanted:
-            return not re.search(r"\b(?:no|not|never|without|stop)\b|n't\b", clause, re.I)
+            return not re.search(
+                r"\b(?:no|not|never|without|stop)\b|n't\b|不|没|关闭", clause, re.I
+            )
     return (
         True if re.search(r"\b(?:(?:turn|switch)\b.{0,40} on|enable|yes)\b", text, re.I) else None
     )
@@ -104,7 +129,9 @@ def phrase(name: str, kind: str, text: str, known: set[str] | None) -> str | Non
     """A value with no shape of its own. `known` holds the words that only name the tool."""
     if kind == "id":  # digits alone are an id only where the text says so
         label = "|".join(["number", *map(re.escape, split_words(name))])
-        found = re.search(rf"(?:#|\b(?:{label}) )(\d+)\b", text, re.I)
+        found = re.search(
+            rf"(?:#|\b(?:{label}) |(?:订单|单号)[是为: ]{{0,2}})(\d+)\b", fold(text), re.I | re.A
+        )
         return found[1] if found else None
     if kind in ("email", "date", "expression"):
         return None
@@ -113,6 +140,8 @@ def phrase(name: str, kind: str, text: str, known: set[str] | None) -> str | Non
     if kind == "text":
         because = re.search(rf"\bbecause ({_PHRASE})", text) if "reason" in name else None
         return because[1] if because else clip(text, 60) or None
+    if is_chinese(text):
+        return chinese_values.phrase(kind, text, known)
     leads = {"address": "to", "language": "to|in", "place": "in|to"}.get(kind, "about|to|for|of|in")
     for sentence in sentences(text)[:20]:
         tail = re.split(rf"\b(?:{leads}) (?:the |an? )?", ID.sub("", sentence))[1:]
@@ -141,6 +170,10 @@ def listed(name: str, text: str, known: set[str] | None) -> list[str]:
 
 def tidy(kind: str, value: str, about: str) -> str:
     """Write a value as the tool is likely to want it."""
+    if kind == "address":
+        return chinese_values.trimmed(value)
+    if kind in ("language", "date"):
+        value = gloss(value) or value
     if kind == "language":
         wants_code = {"code", "iso", "locale", "en", "zh", "fr"} & set(split_words(about))
         return LANGUAGES[value.casefold()] if wants_code else value.title()

@@ -3,7 +3,10 @@
 import re
 from functools import lru_cache
 
+from graphcourse.models.standin.lexicon import fold, gloss, without_fillers
+
 CJK = "\u3400-\u9fff"
+HAN = re.compile(f"[{CJK}]")
 # An id has letters, then digits: A1001, ORD-42, user_7. It is not part of an email address.
 ID = re.compile(r"(?<![\w@.-])[A-Za-z]{1,8}(?:[-_]\d+|\d{2,})(?:-\d+)?(?![\w@])", re.ASCII)
 QUESTION = re.compile(
@@ -51,7 +54,9 @@ def split_words(text: str) -> list[str]:
 
 
 def keywords(text: str) -> set[str]:
-    """Stems without stop words. Chinese has no spaces, so it gives pairs of characters."""
+    """Stems without stop words. Chinese has no spaces, so it gives glosses and character pairs."""
+    if not text.isascii():
+        text = f"{without_fillers(fold(text))} {gloss(text)}"
     found: set[str] = set()
     for word in set(split_words(text.replace("money back", "refund"))) - _STOP:
         if re.match(f"[{CJK}]", word):
