@@ -4,7 +4,7 @@ import re
 
 # Each entry is "English: Chinese words". Where two words overlap, the longer one is read.
 _ENTRIES = """
-    order: 订单 单子 下单; order id: 订单号 单号; order bought: 买了 买过 购买
+    order: 订单 单子 下单; order id: 订单号 单号; order bought: 买了 买过 买的 购买
     find: 查 查询 查看 搜索 搜 找; list: 列出 列表 所有 全部 哪些; latest: 最近 最新 上次 最后
     status: 状态 进度 情况; where: 在哪 到哪 哪里 哪儿; track parcel status: 物流 跟踪 追踪
     parcel: 包裹; courier parcel: 快递; delivery: 发货 配送 送货 送达 到货; late delay: 延误 迟 没到
