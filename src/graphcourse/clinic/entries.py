@@ -10,7 +10,7 @@ from typing import Literal
 
 from graphcourse.language import tr
 
-FOLDER = Path(__file__).with_name("catalogue")
+FOLDER = Path(__file__).resolve().with_name("catalogue")
 KINDS = {
     "state": "State, schemas and reducers",
     "routing": "Routing and joins",
