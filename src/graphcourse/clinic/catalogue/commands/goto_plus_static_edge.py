@@ -17,7 +17,10 @@ def find(seen: Observed) -> Hits:
                 # A last node that is not one of the declared choices is a side branch, and meant.
                 aside = declared and other not in declared and downstream(shape, other) <= {END}
                 if gotos == {END} or not aside:
-                    yield (
-                        node.name,
-                        f"It returned goto={listed(gotos)}, but a {kind} edge runs {other!r}.",
-                    )
+                    yield node.name, _evidence(kind, listed(gotos), other)
+
+
+def _evidence(kind: str, gotos: str, other: str) -> str:
+    if kind == "plain":
+        return f"It returned goto={gotos}, but a plain edge runs {other!r}."
+    return f"It returned goto={gotos}, but a conditional edge runs {other!r}."

@@ -6,4 +6,8 @@ def find(seen: Observed) -> Hits:
     for first, again in reruns(seen):
         for effect in first.effects:
             if effect in again.effects:
-                yield first.name, f"It {effect} before it paused, and again when it was resumed."
+                name = effect.removeprefix("added to ")
+                yield (
+                    first.name,
+                    f"It added to {name} before it paused, and again when it was resumed.",
+                )

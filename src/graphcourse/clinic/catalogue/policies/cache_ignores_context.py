@@ -12,7 +12,8 @@ def find(seen: Observed) -> Hits:
             ("config", _reading.configurable, "configurable" in used),
         ):
             if is_read and (keys := _reading.differing(values(first), values(second)) & used):
-                yield (
-                    name,
-                    f"It reads {min(keys)!r} from the {place}, yet got an old result.",
-                )
+                key = min(keys)
+                if place == "context":
+                    yield name, f"It reads {key!r} from the context, yet got an old result."
+                else:
+                    yield name, f"It reads {key!r} from the config, yet got an old result."

@@ -12,10 +12,13 @@ def find(seen: Observed) -> Hits:
         known = node.call.shape.nodes
         sent = {getattr(to, "node", "") for _, answer in node.routes for to in as_list(answer)}
         gotos = {to for to in node.gotos if isinstance(to, str)}
-        for what, names in (("router's answer", chosen(node) - sent), ("goto", gotos)):
+        for evidence, names in (
+            ("Its router's answer is not the name of a node in this graph.", chosen(node) - sent),
+            ("Its goto is not the name of a node in this graph.", gotos),
+        ):
             for name in sorted(names - set(known)):
                 if name.lower() not in _EXPLAINED_ELSEWHERE:
                     # The answer is not quoted: a model may have written it, and it may hold a key.
                     close = get_close_matches(name.lower(), known, n=1)
                     guess = f" Did you mean {close[0]!r}?" if close else ""
-                    yield node.name, f"Its {what} is not the name of a node in this graph.{guess}"
+                    yield node.name, evidence + guess
