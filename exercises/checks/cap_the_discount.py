@@ -66,7 +66,7 @@ def check(work: Work) -> None:
             require(paused, f"{case} pauses for a person.", "The run did not pause.")
             expect(given, [], f"The discounts given for {case} before anybody has answered")
             record = run(agent, Command(resume={"type": answer}), config)
-            case += f" after {answer!r}"
+            case = f"{percent!r}% off {order_id} after {answer!r}"
         else:
             require(not paused, f"{case} goes on without a pause.", "The run paused.")
         expect(given, [(order_id, expected)] if expected else [], f"The discounts given for {case}")

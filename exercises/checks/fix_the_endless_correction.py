@@ -46,7 +46,8 @@ def check(work: Work) -> None:
         config = {"configurable": {"thread_id": "alice"}}
         for number, (kinds, address) in enumerate(notes, 1):
             case = f"the replies: {', '.join(kinds)}"
-            case += f" (note {number} in one thread)" if number > 1 else ""
+            if number > 1:
+                case = f"the replies: {', '.join(kinds)} (note {number} in one thread)"
             with watch_model() as seen:
                 record = run(graph, {"note": "Here is my new address."}, config, may_fail=True)
             expect(len(seen), len(kinds), f"The number of requests for {case}")

@@ -43,8 +43,10 @@ def check(work: Work) -> None:
     for bike, calls in (("tandem", 1), ("tourer", 2)):
         held, _ = book(bike, calls=calls)
         booked = sorted([*OTHERS, *((step, bike) for step in STEPS)])
-        how = "once" if calls == 1 else "twice"
-        expect(held, booked, f"What is held when the model books the {bike} {how}")
+        if calls == 1:
+            expect(held, booked, f"What is held when the model books the {bike} once")
+        else:
+            expect(held, booked, f"What is held when the model books the {bike} twice")
 
     _, messages = book("tourer", "before deposit", "release")
     expect(outcome_of(messages[-1]), "handed_over", "How the turn ends when clearing up fails too")

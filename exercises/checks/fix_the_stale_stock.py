@@ -49,7 +49,9 @@ def check(work: Work) -> None:
         question = {"messages": [("user", "Is it in stock?")]}
         messages = run(agent, question, context=work.Context(shop, user_id)).result["messages"]
         fresh = true != figure
-        case = f"when {user_id} asks at second {second} about the {shop}'s {item} in size {size}"
-        case += ", which has a fresh figure" if fresh else ", which has no fresh figure"
+        visit = f"when {user_id} asks at second {second} about the {shop}'s {item} in size {size}"
+        case = (
+            f"{visit}, which has a fresh figure" if fresh else f"{visit}, which has no fresh figure"
+        )
         expect(messages[-2].text, f"{figure} in stock.", f"The result {case}")
         expect(asked, [] if fresh else [(shop, item, size)], f"The calls of `count` {case}")

@@ -60,7 +60,9 @@ def check(work: Work) -> None:
             ran.clear()
             words, earlier = wanted.split(), len(messages)
             case = f"when the model wants {', '.join(words)}"
-            case += f" in turn {number}, after {', '.join(turns[0][0].split())}" * (number > 1)
+            if number > 1:
+                first = ", ".join(turns[0][0].split())
+                case = f"when the model wants {', '.join(words)} in turn {number}, after {first}"
             messages = run(agent, {"messages": [*messages, ("user", "Help.")]}).result["messages"]
             expect(ran, words[:allowed], f"The calls that ran {case}")
             ending = ("ai", work.STUCK if allowed < len(words) else "Done.")
