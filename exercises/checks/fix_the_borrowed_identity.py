@@ -62,7 +62,11 @@ def check(work: Work) -> None:
                 reply = post(key, f"claims-{key}", "hello", claim | extra)
                 if claim and 400 <= reply.status_code < 500:
                     continue
-                who = f"for {owner}, whose body claims {claim or 'nothing'}"
+                who = (
+                    f"for {owner}, whose body claims {claim}"
+                    if claim
+                    else f"for {owner}, whose body claims nothing"
+                )
                 expect(reply.status_code, 200, f"The status {who}")
                 context = reply.json().get("context", {})
                 expect(identity(context), identity(owner), f"The identity {who}")

@@ -83,10 +83,13 @@ def check(work: Work) -> None:
         file = Path(folder, "settings.json")
         follow(work, file, STEPS)
         follow(work, file, STEPS[2:])  # the very first `current()` meets a bad file
-        for kind, content in (("bad", "{"), ("missing", None)):
+        for wanted, content in (
+            ("`Settings(path)` raises for a bad file.", "{"),
+            ("`Settings(path)` raises for a missing file.", None),
+        ):
             save(file, content)
             try:
                 work.Settings(file)
             except (OSError, ValueError):
                 continue
-            require(False, f"`Settings(path)` raises for a {kind} file.", "It raised nothing.")
+            require(False, wanted, "It raised nothing.")
