@@ -42,23 +42,27 @@ def check(work: Work) -> None:
     ]
     for number, (errors, attempts) in enumerate(cases, start=1001):
         order_id, stamp, label = f"A{number}", f"stamp {number}", f"label {number}"
-        story = ", then ".join(map(repr, errors))
-        case = f"when it raises {story}" if errors else "when it works at once"
+        case = describe(errors)
         buy, printer = Mock(return_value=stamp), Mock(side_effect=[*errors, label])
         graph = work.build_graph(buy, printer)
         with patch("time.sleep") as sleep:  # note the waits without sitting through them
             record = run(graph, {"order_id": order_id}, may_fail=bool(errors))
-        expect(printer.call_count, attempts, f"How often the printer was called {case}")
-        case = case.replace("when it", "when the printer")
-        expect(arguments(buy), [order_id], f"The orders with stamps bought {case}")
-        expect(arguments(printer), [stamp] * attempts, f"What the printer was given {case}")
+        expect(printer.call_count, attempts, f"How often the printer was called when it {case}")
+        expect(arguments(buy), [order_id], f"The orders with stamps bought when the printer {case}")
+        expect(
+            arguments(printer),
+            [stamp] * attempts,
+            f"What the printer was given when the printer {case}",
+        )
         waits = [round(seconds, 3) for seconds in arguments(sleep)]
-        expect(waits, WAITS[: attempts - 1], f"The waits, in seconds, {case}")
+        expect(waits, WAITS[: attempts - 1], f"The waits, in seconds, when the printer {case}")
         last = errors[-1] if attempts == len(errors) else None
-        expect(repr(record.error), repr(last), f"The error that ends the run {case}")
+        expect(
+            repr(record.error), repr(last), f"The error that ends the run when the printer {case}"
+        )
         if last is None:
-            expect(record.result.get("stamp"), stamp, f"`stamp` {case}")
-            expect(record.result.get("label"), label, f"`label` {case}")
+            expect(record.result.get("stamp"), stamp, f"`stamp` when the printer {case}")
+            expect(record.result.get("label"), label, f"`label` when the printer {case}")
 
     for error in (TimeoutError(), ConnectionError()):
         buy, printer = Mock(side_effect=[error, "stamp"]), Mock(return_value="label")
@@ -70,6 +74,21 @@ def check(work: Work) -> None:
             f"Calls to `buy_stamp`: {buy.call_count}. Calls to the printer: {printer.call_count}. "
             f"Error: {record.error!r}.",
         )
+
+
+def describe(errors: list[Exception]) -> str:
+    """Each form is one whole string, so that it can be translated."""
+    match errors:
+        case []:
+            return "works at once"
+        case [first]:
+            return f"raises {first!r}"
+        case [first, second]:
+            return f"raises {first!r}, then {second!r}"
+        case [first, second, third]:
+            return f"raises {first!r}, then {second!r}, then {third!r}"
+    first, second, third, fourth = errors
+    return f"raises {first!r}, then {second!r}, then {third!r}, then {fourth!r}"
 
 
 def arguments(function: Mock) -> list:

@@ -49,12 +49,14 @@ class Supplier:
         return 999
 
     def __str__(self) -> str:
-        return ", then ".join(map(describe, self.outcomes))
+        return describe(*self.outcomes)
 
 
-def describe(outcome: Outcome) -> str:
+def describe(outcome: Outcome, *later: Outcome) -> str:
+    """Only an error has later outcomes."""
     if isinstance(outcome, type):
-        return f"raises {outcome.__name__}"
+        name = outcome.__name__
+        return f"raises {name}, then {describe(*later)}" if later else f"raises {name}"
     return "is silent" if outcome == SILENT else f"says {outcome}"
 
 
@@ -73,18 +75,18 @@ CASES = [  # the item, what the two suppliers do, the reply, and the calls that 
 def check(work: Work) -> None:
     for item, first, second, answer, main_calls, backup_calls in CASES:
         main, backup = Supplier(first), Supplier(second)
-        case = f"when the main supplier {main}"
+        case = f"the main supplier {main}"
         if backup_calls:
-            case += f" and the backup {backup}"
+            case = f"the main supplier {main} and the backup {backup}"
         record = run(work.build_graph(main, backup), {"item": item}, may_fail=True)
         require(
             record.error is None,
-            f"The run ends without an error {case}.",
+            f"The run ends without an error when {case}.",
             f"It ended with {record.error!r}.",
         )
-        expect(record.result.get("reply"), f"{item}: {answer}", f"`reply` {case}")
+        expect(record.result.get("reply"), f"{item}: {answer}", f"`reply` when {case}")
         for name, supplier, calls in [("main", main, main_calls), ("backup", backup, backup_calls)]:
             # On a slow machine the short limit may pass before the call has even begun.
             if supplier.asked or SILENT not in supplier.outcomes:
-                what = f"What the {name} supplier was asked about {case}"
+                what = f"What the {name} supplier was asked about when {case}"
                 expect(supplier.asked, [item] * calls, what)
