@@ -51,17 +51,19 @@ def check_order(
 
     order = {"item": item, "quantity": quantity}
     record = run(work.graph, order, context=work.Shop(list(stock), count))
-    case = f"{order}, with " + (f"the stock {stock}" if stock else "no warehouses")
+    held = f"the stock {stock}" if stock else "no warehouses"
     expect(
         sorted(asked, key=str),
         [(name, item) for name in sorted(stock)],
-        f"What `count` was asked, in any order, for {case}",
+        f"What `count` was asked, in any order, for {order}, with {held}",
     )
     require(
         max(map(len, record.steps), default=0) >= len(stock),
-        f"One step has a worker for each warehouse, for {case}.",
+        f"One step has a worker for each warehouse, for {order}, with {held}.",
         f"The steps were {record.steps}.",
     )
     result = record.result or {}
-    expect(result.get("plan"), plan, f"The plan for {case}")
-    expect(result.get("missing"), quantity - sum(plan.values()), f"`missing` for {case}")
+    expect(result.get("plan"), plan, f"The plan for {order}, with {held}")
+    expect(
+        result.get("missing"), quantity - sum(plan.values()), f"`missing` for {order}, with {held}"
+    )

@@ -49,7 +49,10 @@ def check(work: Work) -> None:
         is_new = isinstance(given, dict)
         thread = {"configurable": {"thread_id": order}}
         record = run(graph, given if is_new else Command(resume=given), thread)
-        when = f"when order {order} was {'started' if is_new else 'resumed'} with {given!r}"
+        if is_new:
+            when = f"when order {order} was started with {given!r}"
+        else:
+            when = f"when order {order} was resumed with {given!r}"
         expect(outbox, emails, f"The emails sent {when}")
         expect(list(record.interrupts), [question] if question else [], f"The questions {when}")
         if outcome:
