@@ -29,6 +29,16 @@ TURNS = [  # the thread, and the words that the model searches for in one reply
 ]
 
 
+def story_of(turns: list[list[str]]) -> str:
+    words = " and ".join(map(repr, turns[0]))
+    if len(turns) == 1:
+        return f"a turn that searched for {words}" if words else "a turn that searched for nothing"
+    rest = story_of(turns[1:])
+    if words:
+        return f"a turn that searched for {words}, then {rest}"
+    return f"a turn that searched for nothing, then {rest}"
+
+
 def check(work: Work) -> None:
     script: list[list[Call] | str] = []
     for _, words in TURNS:
@@ -42,16 +52,16 @@ def check(work: Work) -> None:
         turns = history.setdefault(thread_id, [])
         turns.append(words)
         so_far = [word for turn in turns for word in turn]
-        story = ", then ".join(
-            f"a turn that searched for {' and '.join(map(repr, turn)) or 'nothing'}"
-            for turn in turns
+        story = story_of(turns)
+        expect(
+            state.get("searches", 0),
+            len(so_far),
+            f"`searches` after {story} (thread {thread_id!r})",
         )
-        after = f"after {story} (thread {thread_id!r})"
-        expect(state.get("searches", 0), len(so_far), f"`searches` {after}")
         misses = [word for word in so_far if word not in FOUND]
-        expect(state.get("misses", []), misses, f"`misses` {after}")
+        expect(state.get("misses", []), misses, f"`misses` after {story} (thread {thread_id!r})")
         expect(
             [each.text for each in state["messages"] if each.type == "tool"],
             [FOUND.get(word, "Nothing found.") for word in so_far],
-            f"The results of `search` {after}",
+            f"The results of `search` after {story} (thread {thread_id!r})",
         )

@@ -50,10 +50,16 @@ def check(work: Work) -> None:
         run(work.make_graph(service), {"late": late}, evening())
         expect(service.vouchers(), late, f"The vouchers for {late} on a good line")
 
-    for drops, often, when in [(1, "once", "after"), (2, "twice", "before")]:
+    for drops, when, what in [
+        (1, "after", f"The vouchers for {LATE} when the line dropped once, after P2's was issued"),
+        (
+            2,
+            "before",
+            f"The vouchers for {LATE} when the line dropped twice, before P2's was issued",
+        ),
+    ]:
         service = Service(drops, when)
         run(work.make_graph(service), {"late": LATE}, evening())
-        what = f"The vouchers for {LATE} when the line dropped {often}, {when} P2's was issued"
         expect(service.vouchers(), LATE, what)
 
     service = Service()

@@ -48,9 +48,9 @@ TURNS = [  # the thread, the message, the model's calls one after another, and `
 def check(work: Work) -> None:
     script = [entry for _, _, calls, _ in TURNS for entry in (*calls, "OK")]
     agent = work.make_agent(chat_model(script=script))
-    history: dict[str, list[str]] = {}
+    history: dict[str, str] = {}
     for thread_id, text, _, to_pay in TURNS:
         state = work.ask(agent, thread_id, text)
-        history.setdefault(thread_id, []).append(repr(text))
-        said = ", then ".join(history[thread_id])
+        said = f"{history[thread_id]}, then {text!r}" if thread_id in history else repr(text)
+        history[thread_id] = said
         expect(state.get("to_pay", 0), to_pay, f"`to_pay` on the thread {thread_id!r} after {said}")

@@ -62,7 +62,7 @@ class Desk:
     """The agent of one stage, with its workshop, checkpointer and store."""
 
     def __init__(self, work: Work, stage: int) -> None:
-        self.work, self.stage = work, f"Stage {stage} of 6"
+        self.work, self.stage = work, stage
         self.workshop = work.Workshop({"cork": [EARLY, LATE], "lyon": ["Tue 10:00"], "bonn": []})
         self.saver, self.store = InMemorySaver(), InMemoryStore()
         self.alice = work.Customer("alice", "cork", "555-0101")
@@ -74,10 +74,10 @@ class Desk:
         self.made = self.work.make_agent(self.model, self.workshop, self.saver, self.store)
 
     def expect(self, actual: object, expected: object, what: str) -> None:
-        expect(actual, expected, f"{self.stage}. {what}")
+        expect(actual, expected, f"Stage {self.stage} of 6. {what}")
 
     def require(self, holds: bool, expected: str, happened: str) -> None:
-        require(holds, f"{self.stage}. {expected}", happened)
+        require(holds, f"Stage {self.stage} of 6. {expected}", happened)
 
     def agent(self, *script: Any) -> Any:
         self.model.scripted = chat_model(script=[*script, "OK"])
@@ -123,8 +123,8 @@ class Desk:
         self.finish(self.start(who, thread_id), f"{who.user_id} writes and no tool is called")
         return self.seen[0].system
 
-    def expect_jobs(self, jobs: list[str], when: str) -> None:
-        self.expect(self.state.get("jobs") or [], jobs, f"`jobs` {when}")
+    def expect_jobs(self, jobs: list[str], what: str) -> None:
+        self.expect(self.state.get("jobs") or [], jobs, what)
 
     def expect_bookings(self, bookings: list[tuple], when: str) -> None:
         self.expect(list(self.workshop.bookings.values()), bookings, f"The bookings {when}")
@@ -152,13 +152,14 @@ def slots(desk: Desk) -> None:
 
 def bikes(desk: Desk) -> None:
     def prompt_is(prompt: str, when: str, has: str = "", lacks: str = "") -> None:
-        for text, name in [(desk.work.RULE, "`RULE`"), (has, repr(has))]:
-            desk.require(
-                text in prompt, f"The system prompt holds {name} {when}.", f"It was {prompt!r}."
-            )
+        for text, expected in [
+            (desk.work.RULE, f"The system prompt holds `RULE` {when}."),
+            (has, f"The system prompt holds '{has}' {when}."),
+        ]:
+            desk.require(text in prompt, expected, f"It was {prompt!r}.")
         desk.require(
             not lacks or lacks not in prompt,
-            f"The system prompt does not mention {lacks!r} {when}.",
+            f"The system prompt does not mention '{lacks}' {when}.",
             f"It was {prompt!r}.",
         )
 
@@ -180,17 +181,20 @@ def bikes(desk: Desk) -> None:
 def jobs(desk: Desk) -> None:
     alice = desk.alice
     desk.use(alice, "a", "add_job", "gears")
-    desk.expect_jobs(["gears"], "after adding 'gears'")
+    desk.expect_jobs(["gears"], "`jobs` after adding 'gears'")
     desk.use(alice, "a", "add_job", "brakes")
-    desk.expect_jobs(["gears", "brakes"], "after adding 'gears', then 'brakes' in the next turn")
+    desk.expect_jobs(
+        ["gears", "brakes"], "`jobs` after adding 'gears', then 'brakes' in the next turn"
+    )
     desk.use(alice, "a", "add_job", "gears")
-    desk.expect_jobs(["gears", "brakes"], "after adding 'gears', 'brakes' and 'gears' again")
+    desk.expect_jobs(["gears", "brakes"], "`jobs` after adding 'gears', 'brakes' and 'gears' again")
     told = desk.use(alice, "b", "add_job", "respray")
     desk.expect(told, "No such job.", "The result of add_job('respray')")
-    desk.expect_jobs([], "in a new conversation, after trying to add 'respray'")
+    desk.expect_jobs([], "`jobs` in a new conversation, after trying to add 'respray'")
     desk.use(alice, "b", "add_job", "puncture", "brakes", "puncture")
     desk.expect_jobs(
-        ["puncture", "brakes"], "after adding 'puncture', 'brakes' and 'puncture' in one reply"
+        ["puncture", "brakes"],
+        "`jobs` after adding 'puncture', 'brakes' and 'puncture' in one reply",
     )
 
 
@@ -202,13 +206,13 @@ def booking(desk: Desk) -> None:
     desk.expect_refusal(alice, "b", EARLY, "in a conversation with no jobs")
     desk.expect_refusal(replace(alice, may_book=False), "a", EARLY, "when `may_book` is False")
     desk.expect_refusal(alice, "a", "Sun 03:00", "when the workshop has no such slot")
-    desk.expect_jobs(both, "after bookings that were refused")
+    desk.expect_jobs(both, "`jobs` after bookings that were refused")
 
     told = desk.use(alice, "a", "book", EARLY)
     desk.expect(told, f"Booked {EARLY} for 37 euros.", f"The result of booking {both}")
     hers = ("cork", EARLY, alice.phone, BIKE, both)
     desk.expect_bookings([hers], f"after Alice booked {EARLY}")
-    desk.expect_jobs([], "after the booking")
+    desk.expect_jobs([], "`jobs` after the booking")
     desk.expect(desk.use(bob, "c", "list_slots"), LATE, f"The free slots once {EARLY} is booked")
 
     bob = replace(bob, branch="lyon")
@@ -282,7 +286,8 @@ def asking(desk: Desk) -> None:
         ]:
             desk.require(
                 value not in contents,
-                f"The {name} stays out of {place} {turn}.",
+                f"The {name} stays out of {place} when {who.user_id} writes {text!r} in {chat!r} "
+                f"at {who.branch!r}.",
                 f"{value!r} was found there.",
             )
 
