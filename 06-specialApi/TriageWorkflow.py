@@ -228,8 +228,8 @@ assert run.result["answers"] == [
 #
 # ## Remember
 #
-# - `model.with_structured_output(Class)` returns an instance of the class. A `Literal` field gives
-#   a router exact labels. Include one for "none of these".
+# - After `model.with_structured_output(Class)`, a reply is an instance of the class. A `Literal`
+#   field gives a router exact labels. Include one for "none of these".
 # - The shape of the answer limits what the model can tell you. One label means one request.
 # - Classify, route with Sends, gather with a reducer, and combine in one node.
 #

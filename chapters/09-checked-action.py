@@ -26,7 +26,7 @@
 # tools take the customer from the context, as in chapter 7, and it has a step limit, but nothing
 # catches an error, retries or checks a permission. The other is the support agent inside the
 # **agent runtime**, the middleware that this chapter explains. (Chapter 7's `Runtime` is something
-# else: the object that brings a tool its context.)
+# else: the object that brings a node or a hook its context.)
 #
 # **Predict:** two agents meet 60 faults, and the tools of both take the customer from the context.
 # Will the bare agent show anybody another customer's order? Will the one with the runtime answer

@@ -70,10 +70,13 @@ def write_starter(course: Course, exercise: Exercise) -> None:
         raise CourseError(f"Cannot write {exercise.path}: {error.strerror}.") from error
 
 
+def task(course: Course, exercise: Exercise) -> str:
+    """The docstring, in the reader's language."""
+    return translator(course, exercise)(ast.get_docstring(parse(course, exercise.solution)) or "")
+
+
 def title(course: Course, exercise: Exercise) -> str:
-    """The first line of the docstring."""
-    task = ast.get_docstring(parse(course, exercise.solution))
-    return translator(course, exercise)(task).splitlines()[0] if task else exercise.name
+    return task(course, exercise).partition("\n")[0] or exercise.name
 
 
 def guidance(course: Course, exercise: Exercise) -> Guidance:

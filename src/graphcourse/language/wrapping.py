@@ -24,7 +24,8 @@ def fill(text: str, width: int, first: str = "", rest: str = "", **options: bool
         vars(wrapper).update(options)
         return wrapper.fill(text)
     lines, is_empty = [first], True
-    for word in WORD.findall(text.replace("\n", " ")):
+    joined = re.sub("(?<=[。：？]) ", "", text.replace("\n", " "))  # these marks carry their space
+    for word in WORD.findall(joined):
         if not (is_empty or word.isspace()) and columns(lines[-1] + word) > width:
             lines.append(rest)
         lines[-1] += word

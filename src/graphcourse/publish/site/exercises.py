@@ -30,7 +30,7 @@ def exercises_html(course: Course, chapter: Chapter, markup: Markup) -> str:
 
 def exercise_html(course: Course, exercise: Exercise, markup: Markup) -> str:
     guidance = exercises.guidance(course, exercise)
-    task, code = task_and_code(exercises.shown_version(course, exercise, "starter"))
+    task, code = exercises.task(course, exercise).partition("\n")[2], starter_code(course, exercise)
     where = tr(words.EXERCISE_FILE).format(
         path=exercise.path, title=course.title(guidance.lesson), link=guidance.lesson.notebook
     )
@@ -49,9 +49,9 @@ def exercise_html(course: Course, exercise: Exercise, markup: Markup) -> str:
     return "".join(parts)
 
 
-def task_and_code(starter: str) -> tuple[str, str]:
-    """The docstring without its title, and what follows the docstring."""
+def starter_code(course: Course, exercise: Exercise) -> str:
+    """What follows the docstring."""
+    starter = exercises.shown_version(course, exercise, "starter")
     module = ast.parse(starter)
-    if not (docstring := ast.get_docstring(module)):
-        return "", starter
-    return docstring.partition("\n")[2], "\n".join(starter.split("\n")[module.body[0].end_lineno :])
+    start = module.body[0].end_lineno if ast.get_docstring(module) else 0
+    return "\n".join(starter.split("\n")[start:])
