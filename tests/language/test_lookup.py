@@ -57,8 +57,9 @@ def test_a_message_is_translated_round_its_values(tmp_path, english, chinese):
         assert tr(english, "book", tmp_path) == chinese
 
 
-def test_a_side_car_saved_on_windows_reads_the_same(tmp_path):
-    write_book(tmp_path, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"))
+@pytest.mark.parametrize(("old", "new"), [("\n", "\r\n"), ("\n", " \n"), (" ", "\xa0")])
+def test_a_side_car_reads_the_same_however_it_was_saved(tmp_path, old, new):
+    write_book(tmp_path, lambda text: text.replace(old, new).encode("utf-8-sig"))
     with speaking("zh"):
         assert tr("The run did not pause.", "book", tmp_path) == "运行没有暂停。"
         assert tr("Stage 1", "book", tmp_path) == "阶段 1"
@@ -101,6 +102,7 @@ def test_no_line_begins_with_a_closing_mark():
 def test_only_prose_is_rewritten():
     lesson = "# %% [markdown]\n# One\n#\n# two\n\n# %%\n# a comment\nx = 1\n"
     assert rewrite_lesson(lesson, str.upper) == lesson.replace("One", "ONE").replace("two", "TWO")
+    assert rewrite_lesson("# %% [markdown]\n# a\n# b", str.upper).endswith("# A\n# B\n")
     exercise = '"""Task\n"""\n\nif x:\n    # why\n    y = "# text"  # beside\n'
     wanted = exercise.replace("Task", "TASK").replace("why", "WHY")
     assert rewrite_exercise(exercise, str.upper) == wanted

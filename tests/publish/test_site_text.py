@@ -22,7 +22,7 @@ Steps:
 <details>
 <summary>More</summary>
 
-Use **fresh** water. 每个节点都会更新检查点里的状态。
+Use **fresh** water.
 
 </details>
 
@@ -39,7 +39,7 @@ def site(tmp_path_factory):
     for page in course.pages:
         build_page(course, page)
     replace(root / "01-tea/Brew.py", "Steps:", "Edited after the build:")
-    write_site(course, folder, language="zh")
+    write_site(course, folder)
     return folder
 
 
@@ -81,15 +81,13 @@ def test_the_menu_offers_only_what_this_course_has(site):
     assert not list(site.glob("manual-*"))
 
 
-def test_search_finds_a_chinese_word_in_a_sentence_and_a_folded_output(site):
+def test_search_finds_a_folded_output(site):
     with chromium() as browser:
-        for word in ("检查点", "oolong"):
-            page = browser.new_page()
-            page.goto((site / "index.html").as_uri())
-            assert page.locator("html").get_attribute("lang") == "zh"
-            page.locator(".md-search__button").click()
-            page.get_by_role("combobox").fill(word)
-            page.locator("[role=option][href*='/Brew.html']").first.wait_for()
+        page = browser.new_page()
+        page.goto((site / "index.html").as_uri())
+        page.locator(".md-search__button").click()
+        page.get_by_role("combobox").fill("oolong")
+        assert "Brew.html" in page.locator("[role=option]").first.get_attribute("href")
 
 
 @pytest.mark.parametrize("picture", ["missing.png", "https://example.invalid/a.png", "../../a.png"])

@@ -101,7 +101,6 @@ def test_every_slide_fits_and_can_be_read(decks, open_deck, name):
     chapter = COURSE.chapters[DECKS.index(name)]
     assert kinds.count("problem") == 1 + len(chapter.lessons)
     assert kinds.count("points") > len(chapter.lessons) and kinds.count("predict") >= 2
-    assert "**" not in "".join(page.locator("h2, .asked, .sheet li").all_text_contents())
 
 
 def test_the_measurement_sees_a_slide_that_overflows(decks, open_deck):

@@ -7,7 +7,7 @@ from graphcourse.language.wrapping import fill
 
 Rewrite = Callable[[str], str]
 WIDTH = 96
-TEXT_CELL = re.compile(r"^(# %% \[markdown\].*\n)((?:#(?! %%).*\n)+)", re.MULTILINE)
+TEXT_CELL = re.compile(r"^(# %% \[markdown\].*\n)((?:#(?! %%).*(?:\n|\Z))+)", re.MULTILINE)
 TASK = re.compile(r'\A"""(.*?)\s*"""', re.DOTALL)
 COMMENT = re.compile(r"^( *)#.*\n(?:\1#.*\n)*", re.MULTILINE)
 

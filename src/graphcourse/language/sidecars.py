@@ -9,7 +9,7 @@ from pathlib import Path
 TODO = "TODO"  # begins an entry that is waiting for its translation
 SAME = "="  # the whole of an entry whose English needs none
 HOLE = re.compile(r"\{(\d+)\}")  # where a message has a value
-HEADER = re.compile(r"^<!-- ([0-9a-f]{8})(?: ~ (\".*\")| .*?)? -->[ \t]*$", re.MULTILINE)
+HEADER = re.compile(r"^<!-- ([0-9a-f]{8})(?: ~ (\".*\")| .*?)? -->$", re.MULTILINE)
 PREVIEW = 60
 
 
@@ -36,9 +36,10 @@ def sidecar_path(root: Path, language: str, source: str) -> Path:
 
 def read_sidecar(path: Path) -> list[Entry]:
     try:
-        parts = HEADER.split(path.read_text(encoding="utf-8-sig"))
+        lines = path.read_text(encoding="utf-8-sig").replace("\xa0", " ").split("\n")
     except FileNotFoundError:
         return []
+    parts = HEADER.split("\n".join(map(str.rstrip, lines)))
     return [
         Entry(key, text.strip(), json.loads(template) if template else "")
         for key, template, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
