@@ -47,7 +47,7 @@ def _steps_along(arrow: Arrow) -> list[int]:
     if arrow.style != "ran":
         return []
     if arrow.head.name == "END" or not entered:
-        return left[-1:]
+        return left[-1:] or [1]  # START has no step of its own
     if arrow.tail.name == "START" or not left:
         return entered[:1]
     at_once = [step for step in entered if step - 1 in left]

@@ -6,10 +6,15 @@ function fit(sheet) {
     pre.style.whiteSpace = "";
     return pre.offsetHeight > unwrapped;
   };
+  // Output that would wrap even at the smallest good size is no reason to shrink the code.
+  sheet.style.setProperty("--scale", 0.92);
+  const unbroken = [...sheet.querySelectorAll("pre")].filter(
+    (pre) => pre.matches(".code") || !wrapped(pre),
+  );
   const overflows = (scale) =>
     sheet.scrollHeight > sheet.clientHeight ||
     sheet.scrollWidth > sheet.clientWidth ||
-    (scale > 92 && [...sheet.querySelectorAll("pre")].some(wrapped));
+    (scale > 92 && unbroken.some(wrapped));
   const largest = sheet.querySelector("figure") ? 100 : 120;
   for (let scale = largest; scale >= 60; scale -= 4) {
     sheet.style.setProperty("--scale", scale / 100);
