@@ -57,7 +57,7 @@ def test_a_prediction_is_asked_before_its_answer_shows(course):
     assert question.kind == "predict" and "Does the worker find both?" in question.title
     assert "KeyError" not in html(question) and "write_joke" in html(question)
     assert answer.title == "The point" and "KeyError: &#39;customer&#39;" in html(answer)
-    assert "A worker gets the Send's argument" in answer.notes
+    assert "A worker gets the Send's argument" in question.notes  # the speaker knows the answer
 
 
 def test_a_run_is_stepped_through_on_its_graph(course):

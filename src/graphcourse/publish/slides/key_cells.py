@@ -51,7 +51,7 @@ def slides_for(plan: SlidePlan, cells: list[NotebookNode], index: int) -> list[S
     if not code and not results:
         raise CourseError("it shows neither code nor output")
     asked = prose.prediction(above) if results else ""
-    slides = [Slide("predict", asked, code, f"{plan.note}\n\n{above}")] if asked else []
+    slides = [Slide("predict", asked, code, notes)] if asked else []
     stepped = any(len(frames) > 1 for frames in results)
     if code and results and not stepped and code[0].lines + results[0][0].lines <= MOST_LINES:
         slides.append(Slide("idea", plan.title, code + results.pop(0), notes))
