@@ -104,7 +104,7 @@ def test_only_prose_is_rewritten():
     assert rewrite_lesson(lesson, str.upper) == lesson.replace("One", "ONE").replace("two", "TWO")
     assert rewrite_lesson("# %% [markdown]\n# a\n# b", str.upper).endswith("# A\n# B\n")
     exercise = '"""Task\n"""\n\nif x:\n    # why\n    y = "# text"  # beside\n'
-    wanted = exercise.replace("Task", "TASK").replace("why", "WHY")
+    wanted = exercise.replace("Task", "TASK").replace("why", "WHY").replace("beside", "BESIDE")
     assert rewrite_exercise(exercise, str.upper) == wanted
 
 

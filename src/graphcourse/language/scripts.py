@@ -10,6 +10,7 @@ WIDTH = 96
 TEXT_CELL = re.compile(r"^(# %% \[markdown\].*\n)((?:#(?! %%).*(?:\n|\Z))+)", re.MULTILINE)
 TASK = re.compile(r'\A"""(.*?)\s*"""', re.DOTALL)
 COMMENT = re.compile(r"^( *)#.*\n(?:\1#.*\n)*", re.MULTILINE)
+BESIDE_CODE = re.compile(r"(?<=\S  # ).+")
 
 
 def rewrite_lesson(script: str, rewrite: Rewrite) -> str:
@@ -23,6 +24,7 @@ def rewrite_exercise(script: str, rewrite: Rewrite) -> str:
     if task:
         text = rewrite(task[1])
         top = task[0] if text == task[1] else f'"""{wrapped(text, WIDTH)}\n"""'
+    code = BESIDE_CODE.sub(lambda comment: rewrite(comment[0]), code)
     return top + COMMENT.sub(lambda block: rewritten(block[0], block[1], rewrite, wrap=True), code)
 
 

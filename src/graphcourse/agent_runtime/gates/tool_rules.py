@@ -61,7 +61,8 @@ def quota(
             if call in calls or len(calls) < limits[name]:
                 calls.add(call)
                 return None
-        return Verdict("refuse", f"The limit is {limits[name]} calls in {seconds:g} seconds.")
+        most = f"{limits[name]} call{'s' * (limits[name] != 1)}"
+        return Verdict("refuse", f"The limit is {most} in {seconds:g} seconds.")
 
     return quota
 
