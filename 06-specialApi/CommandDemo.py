@@ -193,7 +193,6 @@ assert isinstance(run.error, GraphRecursionError)
 
 # %%
 graph = desk(decision_agent).compile()
-draw(graph)
 
 alice = {"messages": [HumanMessage("Where is my parcel? I also want a refund for a broken cup.")]}
 run = trace(graph, alice)
