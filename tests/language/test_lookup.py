@@ -3,12 +3,13 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rich.cells import cell_len
 
 from graphcourse.language import current, speaking, tr
 from graphcourse.language.choice import RECORD, VARIABLE
 from graphcourse.language.scripts import rewrite_exercise, rewrite_lesson
 from graphcourse.language.sidecars import header, sidecar_path
-from graphcourse.language.wrapping import columns, fill
+from graphcourse.language.wrapping import fill
 from graphcourse.translating.phrases import every_phrase, spoken_phrases
 
 BOOK = {
@@ -92,7 +93,7 @@ def test_wrapping_keeps_every_character_within_the_width(pieces):
     text = "图" + "".join(pieces[:40]).replace("，，", "，").replace("。。", "。")
     lines = fill(text, 100 if len(text) > 60 else 30, "- ", "  ").split("\n")
     assert "".join("".join(lines).split()) == "-" + "".join(text.split())
-    assert max(map(columns, lines)) <= (100 if len(text) > 60 else 30)
+    assert max(map(cell_len, lines)) <= (100 if len(text) > 60 else 30)
 
 
 def test_no_line_begins_with_a_closing_mark():

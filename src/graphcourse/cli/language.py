@@ -12,6 +12,7 @@ from graphcourse.course.learner_copy import default_folder
 from graphcourse.course.manifest import CourseError, load_course
 from graphcourse.language import ENGLISH, LANGUAGES, tr
 from graphcourse.language.choice import VARIABLE, choose, preferred, remembered
+from graphcourse.views.output import as_shown
 
 
 class Language(StrEnum):
@@ -32,17 +33,12 @@ def speak(asked: Language | None, copy: Path | None = None) -> None:
     language = (asked and asked.value) or (copy and remembered(copy)) or preferred()
     language = language or remembered(default_folder(load_course())) or ENGLISH
     choose(language)
-    if language != ENGLISH and not can_show("中文"):
+    if language != ENGLISH and as_shown("中文") != "中文":
         print(
             f"This output is in {sys.stdout.encoding}, which has no Chinese, so it is shown as "
             "\\u codes. Set PYTHONIOENCODING=utf-8, or use --lang en.",
             file=sys.stderr,
         )
-
-
-def can_show(text: str) -> bool:
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    return text.encode(encoding, "replace").decode(encoding) == text
 
 
 def option_after_command(arguments: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ import difflib
 import re
 import tomllib
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -109,14 +110,16 @@ class Course:
 
     def title(self, page: Page) -> str:
         """The first heading of the page's script, in the reader's language."""
-        from graphcourse.language import tr  # hatch_build.py runs this file without the package
+        from graphcourse.language import current, tr  # hatch_build.py runs this file alone
         from graphcourse.language.scripts import rewrite_lesson
 
         try:
             source = (self.root / page.script).read_text(encoding="utf-8-sig")
         except (OSError, ValueError) as error:
             raise CourseError(f"Cannot read {page.script}: {error}") from error
-        source = rewrite_lesson(source, lambda text: tr(text, page.script, self.root))
+        source = rewrite_lesson(
+            source, partial(tr, source=page.script, root=self.root, language=current())
+        )
         heading = re.search(r"^# # (.+)$", source, re.MULTILINE)
         return heading[1].strip() if heading else page.name
 

@@ -2,31 +2,27 @@
 
 import re
 import textwrap
-from unicodedata import east_asian_width
+from typing import Any
+
+from rich.cells import cell_len
 
 WIDE = "\u2e80-\u9fff\uff00-\uffef"
 # No line begins with a closing mark or ends with an opening one.
 WORD = re.compile(rf"\s+|[（“《]*(?:[{WIDE}]|[^\s{WIDE}]+)[，。、；：？！）”》]*")
 
 
-def columns(text: str) -> int:
-    return sum(1 + (east_asian_width(character) in "WF") for character in text)
-
-
 def padded(text: str, width: int) -> str:
-    return text + " " * (width - columns(text))
+    return text + " " * (width - cell_len(text))
 
 
-def fill(text: str, width: int, first: str = "", rest: str = "", **options: bool) -> str:
+def fill(text: str, width: int, first: str = "", rest: str = "", **options: Any) -> str:
     """`first` and `rest` go before the lines. `options` are textwrap's, for English."""
     if not re.search(f"[{WIDE}]", text):
-        wrapper = textwrap.TextWrapper(width, first, rest)
-        vars(wrapper).update(options)
-        return wrapper.fill(text)
+        return textwrap.fill(text, width, initial_indent=first, subsequent_indent=rest, **options)
     lines, is_empty = [first], True
     joined = re.sub("(?<=[。：？]) ", "", text.replace("\n", " "))  # these marks carry their space
     for word in WORD.findall(joined):
-        if not (is_empty or word.isspace()) and columns(lines[-1] + word) > width:
+        if not (is_empty or word.isspace()) and cell_len(lines[-1] + word) > width:
             lines.append(rest)
         lines[-1] += word
         is_empty = False

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from graphcourse.course.manifest import Exercise
 from graphcourse.language import tr
+from graphcourse.language.wrapping import padded
 from graphcourse.practice.grading import FAILING, NOT_STARTED, PASSED, Grade
 from graphcourse.views.output import as_shown
 
@@ -27,9 +28,8 @@ def table(grades: list[Grade], exercises: list[Exercise]) -> str:
     first, *widths = (max(2, *map(cell_len, column)) for column in zip(*rows, strict=True))
     lines = []
     for (name, *cells), problem in zip(rows, ["", "", *(g.problem for g in grades)], strict=True):
-        padded = name + " " * (first - cell_len(name))  # a Chinese character takes two columns
         aligned = (" " * (width - cell_len(c)) + c for c, width in zip(cells, widths, strict=True))
-        lines.append("  ".join([padded, *aligned, problem]).rstrip())
+        lines.append("  ".join([padded(name, first), *aligned, problem]).rstrip())
     lines.insert(2, "-" * cell_len(lines[0]))
     return "\n".join(lines)
 

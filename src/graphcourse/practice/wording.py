@@ -2,8 +2,9 @@
 
 from textwrap import indent
 
+from rich.cells import cell_len
+
 from graphcourse.language import tr
-from graphcourse.language.wrapping import columns
 
 LONGEST_LINE = 200
 
@@ -14,7 +15,7 @@ def contrast(expected: str, happened: str, about: str = "") -> str:
 
 
 def labelled(label: str, text: str) -> str:
-    return f"{label} {indent(text, ' ' * (columns(label) + 1)).lstrip()}"
+    return f"{label} {indent(text, ' ' * (cell_len(label) + 1)).lstrip()}"
 
 
 def place(name: str, source: str, number: int) -> str:

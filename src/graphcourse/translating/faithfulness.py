@@ -36,7 +36,7 @@ class Terms:
 
 def faults(english: str, text: str, terms: Terms) -> Iterator[str]:
     if text == SAME:
-        if len(english) > 200 and not english.startswith("import "):
+        if len(english) > 200:
             yield f"is marked {SAME}, but is too long to need no translation"
         return
     if not CHINESE.search(text) and len(english.split()) > 3:

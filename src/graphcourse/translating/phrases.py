@@ -7,6 +7,7 @@ from collections.abc import Iterator
 Phrase = tuple[int, str]  # its line, and its English
 SPEAKERS = {"tr", "CourseError"}
 NOT_SHOWN = {"LESSON", "STARTER_FAILS", "WRONG", "ALSO_RIGHT"}  # a check's notes for the tests
+NOT_SHOWN |= {"DRAW"}  # a program that the doctor runs
 TAKE_DATA = {"Call", "chat_model", "run", "invoke", "ainvoke", "HumanMessage", "AIMessage"}
 TAKE_DATA |= {"compile", "search", "match", "fullmatch", "findall", "sub", "split", "partition"}
 TAKE_DATA |= {"startswith", "endswith", "removeprefix", "removesuffix", "replace"}

@@ -4,7 +4,6 @@ import json
 import shutil
 from pathlib import Path
 
-from graphcourse.course.extras import require_extra
 from graphcourse.course.manifest import Course, CourseError
 from graphcourse.language import tr
 from graphcourse.publish.bundle.completeness import require_complete
@@ -62,14 +61,11 @@ def write_bundle(course: Course, out: Path, targets: list[Target], *, with_extra
 
 
 def write_pages(course: Course, draft: Path) -> None:
-    require_extra("site")
     from graphcourse.publish.site import write_site
-    from graphcourse.publish.slides import write_decks
+    from graphcourse.publish.site.addresses import SLIDES
 
-    for name in ("site", "slides"):
-        (draft / name).mkdir()
     write_site(course, draft / "site")
-    write_decks(course, course.chapters, draft / "slides")
+    shutil.copytree(draft / "site" / SLIDES, draft / "slides")
 
 
 def write_wheels(

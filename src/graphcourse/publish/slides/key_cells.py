@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from html import unescape
 
 from nbformat import NotebookNode
 
@@ -24,7 +23,6 @@ from graphcourse.publish.slides.parts import (
 from graphcourse.views.replay import KEY
 
 CAPTION_LINES = 2  # so little text goes under the picture, not on a slide of its own
-EMBEDDED = re.compile(r'<img alt="([^"]*)" width="(\d+)"[^>]*;base64,([^"]+)"')
 
 
 def find_cell(cells: list[NotebookNode], text: str) -> int:
@@ -115,8 +113,6 @@ def picture_of(output: NotebookNode) -> list[Block]:
     if "image/png" in data:
         width = metadata.get("image/png", {}).get("width", 640)
         return [picture_block(data["image/png"], width, text_of(output))]
-    if found := EMBEDDED.search(data.get("text/html", "")):
-        return [picture_block(found[3], int(found[2]), unescape(found[1]))]
     return []
 
 

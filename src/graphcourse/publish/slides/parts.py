@@ -10,8 +10,8 @@ from PIL import Image
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
+from rich.cells import cell_len
 
-from graphcourse.language.wrapping import columns
 from graphcourse.publish.excerpts import excerpt
 
 CODE_COLUMNS, MOST_COLUMNS = 80, 88  # at 24 and 22 pixels
@@ -65,4 +65,4 @@ def picture_block(png: str, width: int, description: str) -> Block:
 
 
 def height(text: str, width: int) -> int:
-    return sum(max(1, ceil(columns(line) / width)) for line in text.split("\n"))
+    return sum(max(1, ceil(cell_len(line) / width)) for line in text.split("\n"))
